@@ -1,0 +1,55 @@
+"""Timing helpers that the benchmark scripts share."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+
+_CHILD = """
+import json, time
+{setup}
+start = time.perf_counter()
+{code}
+seconds = time.perf_counter() - start
+peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(json.dumps([seconds, int(peak.split()[1]) / 2**20]))
+"""
+
+
+def timed(function):
+    """Seconds taken, and the result."""
+    start = time.perf_counter()
+    result = function()
+    return time.perf_counter() - start, result
+
+
+def best(function, repeats=3):
+    """The least of several timings, which leaves out compiling."""
+    return min(timed(function)[0] for _ in range(repeats))
+
+
+def fresh(code, setup="import maxent", **environment):
+    """Seconds that `code` takes in a new process, and that process's peak memory in GB (on Linux)."""
+    script = _CHILD.format(setup=textwrap.dedent(setup), code=textwrap.dedent(code))
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | environment, stdout=subprocess.PIPE, check=True
+    )
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def report(job, seconds, peer=None, peer_seconds=None, gigabytes=None):
+    line = f"{job:<66}{seconds:>9.3g} s"
+    if gigabytes is not None:
+        line += f"{gigabytes:>7.2f} GB"
+    if peer:
+        line += f"   {peer}: {peer_seconds:.3g} s, {peer_seconds / seconds:.1f} times ours"
+    print(line, flush=True)
+
+
+def run(*benchmarks):
+    """Run them all, or those named on the command line."""
+    for benchmark in benchmarks:
+        if len(sys.argv) == 1 or benchmark.__name__ in sys.argv[1:]:
+            benchmark()

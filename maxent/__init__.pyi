@@ -1,0 +1,13 @@
+from .delta import Delta as Delta
+from .ensemble import Ensemble as Ensemble
+from .files.reading import read as read
+from .fitting import fit as fit
+from .fitting import solve as solve
+from .fitting import solve_many as solve_many
+from .reexports import Complex as Complex
+from .reexports import ConvergenceError as ConvergenceError
+from .reexports import InfeasibleError as InfeasibleError
+from .reexports import InputError as InputError
+from .reexports import TooLargeError as TooLargeError
+from .result import Fit as Fit
+from .space import Space as Space

@@ -1,0 +1,3 @@
+from maxent.command import main
+
+main()

@@ -1,0 +1,30 @@
+"""The `maxent` command. Its modules import the numerical libraries only when a subcommand runs."""
+
+import sys
+
+import typer
+
+from maxent.command import fits
+
+app = typer.Typer(
+    help="Maximum-entropy models of simplicial complexes.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for subcommand in (fits.summary, fits.fit, fits.solve):
+    app.command()(subcommand)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="maxent")
+    except (ValueError, RuntimeError) as error:
+        from maxent.reexports import ConvergenceError, InfeasibleError, InputError, TooLargeError
+
+        if not isinstance(error, ConvergenceError | InfeasibleError | InputError | TooLargeError):
+            raise
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,59 @@
+"""Options that several subcommands share, and how results are printed."""
+
+import json
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import maxent
+
+File = Annotated[Path, Argument(help="The data file.")]
+MaxDim = Annotated[int | None, Option(help="Leave out simplices above this dimension.")]
+Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+Method = Annotated[str | None, Option(help="auto or exact.")]
+Solver = Annotated[str | None, Option(help="newton, lbfgs or adam.")]
+Seed = Annotated[int | None, Option(help="Makes random results repeatable.")]
+Jobs = Annotated[int | None, Option(help="Threads to use; by default, every core.")]
+Progress = Annotated[bool | None, Option("--progress/--no-progress", help="By default, shown in a terminal.")]
+Vertices = Annotated[int, Argument(metavar="N", help="The number of vertices.")]
+Flag = Annotated[bool, Option("--flag", help="Flag (clique) complexes only.")]
+AllVertices = Annotated[
+    bool, Option("--all-vertices/--any-vertices", help="Whether every vertex is present.")
+]
+
+
+def assignments(texts: list[str]) -> dict[str, float]:
+    """{term: number} from arguments such as "f(1)=10"."""
+    found = {}
+    for text in texts:
+        term, _, value = text.rpartition("=")
+        try:
+            number = float(value)
+        except ValueError:
+            term = ""
+        if not term.strip() or term.strip() in found:
+            raise maxent.InputError(f'give each term once, with its number, as in "f(1)=10"; got {text!r}')
+        found[term.strip()] = number
+    return found
+
+
+def show(report: Callable[[], object], data: Callable[[], Any], as_json: bool) -> None:
+    """Print the report, or the data as JSON. Both are functions, so that only one is computed."""
+    typer.echo(json.dumps(_plain(data()), indent=2, allow_nan=False) if as_json else str(report()))
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no NaN or infinity: they become null, "inf" and "-inf"."""
+    if hasattr(value, "items"):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value

@@ -1,0 +1,105 @@
+"""The exponential ensemble with a given θ."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from maxent import work
+from maxent.assignment import assigned
+from maxent.choice import choose_engine
+from maxent.distribution import Distribution
+from maxent.law import ExactLaw
+from maxent.space import Space
+from observables.complex import Complex
+from observables.errors import InputError
+from observables.model import Model
+from observables.term import Terms
+
+
+class Ensemble(Distribution):
+    """P(C) = exp(−θ·x(C)) / Z on a space (equation 3.4 of Zuev, Eisenberg and Krioukov).
+
+    >>> uniform = Ensemble(Space(3), {"f(1)": 0.0, "f(2)": 0.0})
+    >>> round(1 / uniform.prob(Complex([(1, 2, 3)])))
+    9
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        theta: Mapping[Any, Any] | pd.Series,
+        *,
+        method: str | None = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        model, vector = assigned(theta, checked(space).frame, "theta")
+        with work.settings(n_jobs, progress):
+            self.law = ExactLaw(space, model, vector, (), choose_engine(space, model, method))
+        self.space = space
+
+    @classmethod
+    def of(cls, law: ExactLaw) -> Ensemble:
+        ensemble = cls.__new__(cls)
+        ensemble.law, ensemble.space = law, law.space
+        return ensemble
+
+    @property
+    def terms(self) -> Terms:
+        return self.law.model.terms
+
+    @property
+    def theta(self) -> pd.Series:
+        """Always finite: on a boundary, this is θ within the face."""
+        return self.law.model.series(self.law.theta)
+
+    @property
+    def face(self) -> pd.DataFrame:
+        """A row per direction u: the law lives where each u·x in turn is least. Empty off the boundary."""
+        return pd.DataFrame(list(self.law.face), columns=self.law.model.names)
+
+    @property
+    def log_z(self) -> float:
+        return self.law.log_z
+
+    @property
+    def entropy(self) -> float:
+        return self.law.entropy
+
+    @property
+    def phases(self) -> pd.DataFrame:
+        """A row per phase, sparsest first: its weight and its means."""
+        return phase_table(*self.law.phases, self.law.model.names)
+
+    def distribution(self, terms: Any) -> pd.Series:
+        """The exact probability of each value of a term, or of each combination for several."""
+        return self.law.distribution(Model.of(terms, self.space.frame))
+
+    def _log_prob(self, c: Complex) -> float:
+        return self.law.log_weight(self.law.model.value(c)) - self.log_z
+
+    def _mean(self, query: Model) -> np.ndarray:
+        return self.law.mean(query)
+
+    def _draws(self, count: int, rng: np.random.Generator, method: str | None) -> list[Complex]:
+        if method not in (None, "auto", "exact"):
+            raise InputError(f"method must be auto or exact; got {method!r}")
+        return self.law.draws(count, rng)
+
+    def __repr__(self) -> str:
+        return f"<Ensemble of {self.terms} on {self.space}>"
+
+
+def checked(space: Any) -> Space:
+    if not isinstance(space, Space):
+        raise InputError(f"expected a Space, such as maxent.Space(6); got {space!r}")
+    return space
+
+
+def phase_table(weights: np.ndarray, means: np.ndarray, names: pd.Index) -> pd.DataFrame:
+    index = pd.RangeIndex(len(weights), name="phase")
+    return pd.DataFrame(np.column_stack([weights, means]), index, names.insert(0, "weight"))

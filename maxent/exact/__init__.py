@@ -1,0 +1,1 @@
+"""The exact engine: sums over every complex of a small space."""

@@ -1,0 +1,111 @@
+"""The entry points that find θ: from targets, from a table of targets, or from data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import solvers
+from maxent import work
+from maxent.assignment import assigned
+from maxent.choice import choose_engine
+from maxent.ensemble import checked
+from maxent.estimation import Group, checked_solver, estimate
+from maxent.observed import Observed
+from maxent.result import Fit
+from maxent.space import Space
+from observables.errors import InputError
+from observables.model import Model
+from observables.parsing import as_terms
+from solvers.errors import InfeasibleError
+
+
+def solve(
+    space: Space,
+    targets: Mapping[Any, Any] | pd.Series,
+    *,
+    method: str | None = None,
+    solver: Any = None,
+    seed: work.Seed = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """The maximum-entropy ensemble on `space` whose means are the targets: −∂lnZ/∂θ = x̄.
+
+    >>> solve(Space(3), {"f(1)": 1.8, "f(2)": 0.0648}).theta.round(4).tolist()
+    [-0.2912, 0.9951]
+    """
+    model, target = assigned(targets, checked(space).frame, "targets")
+    with work.settings(n_jobs, progress):
+        return Fit(model.terms, [estimate([Group(space, model)], target, method, solver)])
+
+
+def fit(
+    data: Any,
+    terms: Any,
+    *,
+    space: Space | None = None,
+    layered: bool = False,
+    method: str | None = None,
+    solver: Any = None,
+    seed: work.Seed = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """The maximum-likelihood θ for one complex, or one θ for a list of them.
+
+    Without `space`, each complex keeps its own vertices and is cut to the highest dimension that the
+    terms read. With `layered=True`, each dimension is fitted given the one below, as in Δ.
+    """
+    terms = as_terms(terms)
+    observed = Observed.of(data, terms, space)
+    layers: dict[Any, Any] = observed.layers(terms) if layered else {None: terms}
+    with work.settings(n_jobs, progress):
+        estimates = [estimate(*observed.problem(own, layer), method, solver) for layer, own in layers.items()]
+        return Fit(terms, estimates, observed, list(layers) if layered else None)
+
+
+def solve_many(
+    space: Space,
+    targets: pd.DataFrame,
+    *,
+    solver: Any = None,
+    details: bool = False,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """A row of θ for each row of targets, exactly. The columns of `targets` are terms.
+
+    A row that no distribution meets raises `InfeasibleError`. With `details=True` it gets NaN instead,
+    and the columns "status" ("converged", "boundary" or "infeasible"), "log_z" and "entropy" are added.
+    """
+    model, matrix = _target_matrix(checked(space), targets)
+    rows = []
+    with work.settings(n_jobs, progress):
+        family = choose_engine(space, model, "exact").family
+        solutions = solvers.solve_many(family, matrix, solver=checked_solver(solver), names=model.names)
+        for label, found in zip(targets.index, work.tracked(solutions, len(matrix), "Solving"), strict=True):
+            if not isinstance(found, InfeasibleError):
+                rows.append((*found.theta, found.status, found.log_z, found.entropy))
+            elif details:
+                rows.append((*[np.nan] * model.size, "infeasible", np.nan, np.nan))
+            else:
+                raise InfeasibleError(f"row {label!r}: {found}. With details=True such rows get NaN")
+    table = pd.DataFrame(rows, targets.index, [*model.names, "status", "log_z", "entropy"])
+    return table if details else table.iloc[:, : model.size]
+
+
+def _target_matrix(space: Space, targets: pd.DataFrame) -> tuple[Model, np.ndarray]:
+    if not isinstance(targets, pd.DataFrame):
+        raise InputError(f"targets must be a DataFrame with a column per term; got {type(targets).__name__}")
+    model, order = assigned(pd.Series(range(targets.shape[1]), targets.columns), space.frame, "targets")
+    if model.size != targets.shape[1]:
+        raise InputError(f"{model.terms} needs a column for each of its {model.size} components")
+    matrix = targets.apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    for row, column in np.argwhere(~np.isfinite(matrix))[:1]:
+        raise InputError(
+            f"row {targets.index[row]!r} has {targets.iat[row, column]!r} for {targets.columns[column]}; "
+            "targets must be finite numbers"
+        )
+    return model, matrix[:, order.astype(int)]

@@ -1,0 +1,1 @@
+"""The engine for one layer of independent simplices on a given skeleton."""

@@ -1,0 +1,120 @@
+"""Ensembles that grow a complex one dimension at a time, each given the one below."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from scipy.special import xlog1py, xlogy
+
+from maxent import work
+from maxent.choice import choose_engine
+from maxent.distribution import Distribution
+from maxent.engine import Face
+from maxent.law import ExactLaw
+from maxent.space import Space
+from observables.complex import Complex
+from observables.errors import InputError
+from observables.filling import candidates
+from observables.model import Model
+
+_AVERAGED_DRAWS = 200
+
+
+class Layer(Protocol):
+    """The law of one dimension's simplices, given the skeleton below."""
+
+    def draw(self, lower: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+        """Rows for the next dimension, from the rows of those below, numbered as in the whole space."""
+
+    def log_prob(self, c: Complex) -> float: ...
+
+
+@dataclass(frozen=True)
+class UniformLayer:
+    """Each candidate is filled with the same probability."""
+
+    dim: int
+    n: int
+    p: float
+
+    def draw(self, lower: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+        return candidates(lower[-1], self.n, self.p, rng)
+
+    def log_prob(self, c: Complex) -> float:
+        filled = c.f(self.dim)
+        return float(xlogy(filled, self.p) + xlog1py(c.phi(self.dim) - filled, -self.p))
+
+
+@dataclass(frozen=True, eq=False)
+class FittedLayer:
+    """exp(−θ·x) over the ways to fill one dimension."""
+
+    dim: int
+    model: Model
+    theta: np.ndarray
+    face: Face
+
+    def given(self, c: Complex) -> ExactLaw:
+        below = c.skeleton(self.dim - 1) if self.dim else self.model.frame.example
+        space = Space.around(below, self.dim - 1, self.dim)
+        return ExactLaw(space, self.model, self.theta, self.face, choose_engine(space, self.model))
+
+    def draw(self, lower: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+        frame = self.model.frame
+        below = Complex.from_rows(frame.labels, lower, frame.example.attributes) if lower else frame.example
+        drawn = self.given(below).draws(1, rng)[0]
+        return frame.numbered(drawn, drawn.rows(self.dim))
+
+    def log_prob(self, c: Complex) -> float:
+        law = self.given(c)
+        return law.log_weight(self.model.value(c.skeleton(self.dim))) - law.log_z
+
+
+class Layered(Distribution):
+    """A layer for each free dimension of the space, lowest first."""
+
+    def __init__(self, space: Space, layers: Sequence[Layer]) -> None:
+        self.space, self.layers = space, layers
+
+    def _layers(self) -> Iterator[tuple[int, Layer]]:
+        return zip(self.space.free_dims, self.layers, strict=False)
+
+    def _draw(self, rng: np.random.Generator) -> Complex:
+        base = self.space.base
+        rows = [base.rows(dim) for dim in range(self.space.fixed_dim + 1)]
+        for dim, layer in self._layers():
+            if dim and len(rows[-1]) <= dim:  # too few faces for any candidate
+                break
+            rows.append(layer.draw(rows, rng))
+        return Complex.from_rows(base.labels, rows, self._attributes)
+
+    @cached_property
+    def _attributes(self) -> object:
+        return self.space.base.attributes
+
+    def _draws(self, count: int, rng: np.random.Generator, method: str | None) -> list[Complex]:
+        if method not in (None, "auto", "exact", "perfect"):
+            raise InputError(
+                f"this ensemble is drawn directly, a layer at a time; method={method!r} does not apply"
+            )
+        return [self._draw(rng) for _ in work.tracked(range(count), count, "Drawing")]
+
+    def _log_prob(self, c: Complex) -> float:
+        total = 0.0
+        for dim, layer in self._layers():
+            if dim > c.dim + 1:
+                break
+            total += layer.log_prob(c)
+        return total
+
+    def _mean(self, query: Model) -> np.ndarray:
+        return np.mean([query.value(c) for c in self.sample(_AVERAGED_DRAWS, 0)], axis=0)
+
+    @cached_property
+    def entropy(self) -> float:
+        return -float(np.mean([self._log_prob(c) for c in self.sample(_AVERAGED_DRAWS, 0)]))
+
+    def __repr__(self) -> str:
+        return f"<Layered ensemble on {self.space}>"

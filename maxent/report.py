@@ -1,0 +1,63 @@
+"""Text and tables that show themselves in a terminal or a notebook."""
+
+from __future__ import annotations
+
+import textwrap
+from html import escape
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+Block: TypeAlias = str | dict[str, Any] | pd.DataFrame
+
+
+def figure(value: Any) -> str:
+    """A number to six significant digits, whole ones in full; anything else as it is."""
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    if abs(value) < 1e15 and (abs(value) >= 1e5 or value.is_integer()):
+        return f"{value + 0.0:.0f}"
+    return f"{value:.6g}".replace("nan", "NaN")
+
+
+class Report(str):
+    """Plain text with an HTML view, from a title and blocks: paragraphs, facts by name, and tables."""
+
+    title_text: str
+    blocks: tuple[Block, ...]
+
+    @classmethod
+    def of(cls, title: str, *blocks: Block) -> Report:
+        report = cls("\n\n".join([title, *map(_text, blocks)]))
+        report.title_text, report.blocks = title, blocks
+        return report
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return f"<div><h3>{escape(self.title_text)}</h3>{''.join(map(_html, self.blocks))}</div>"
+
+
+def _text(block: Block) -> str:
+    if isinstance(block, str):
+        return textwrap.fill(block, 100, break_long_words=False, break_on_hyphens=False)
+    if isinstance(block, dict):
+        width = max(map(len, block)) + 2
+        return "\n".join(f"{name:<{width}}{figure(value)}" for name, value in block.items())
+    with pd.option_context("display.max_colwidth", None):
+        return "\n".join(line.rstrip() for line in block.map(figure).to_string(index_names=False).split("\n"))
+
+
+def _html(block: Block) -> str:
+    if isinstance(block, str):
+        return f'<p style="max-width:46em">{escape(block)}</p>'
+    if isinstance(block, dict):
+        cell = '<t{0} style="text-align:left">{1}</t{0}>'.format
+        rows = (
+            f"<tr>{cell('h', escape(name))}{cell('d', escape(figure(value)))}</tr>"
+            for name, value in block.items()
+        )
+        return f"<table>{''.join(rows)}</table>"
+    with pd.option_context("display.max_colwidth", None):
+        return block.map(figure).to_html(border=0, index_names=False)

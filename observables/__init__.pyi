@@ -1,0 +1,13 @@
+from .complex import Complex as Complex
+from .counts import betti as betti
+from .counts import euler as euler
+from .counts import f as f
+from .counts import phi as phi
+from .custom import observable as observable
+from .errors import InputError as InputError
+from .errors import TooLargeError as TooLargeError
+from .indicators import a as a
+from .indicators import b as b
+from .parsing import parse as parse
+from .term import Term as Term
+from .term import Terms as Terms

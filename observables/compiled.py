@@ -1,0 +1,52 @@
+"""What every numba kernel shares: the decorator, bit counting and random numbers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from numba.cpython.unsafe import numbers
+from numba.extending import intrinsic
+
+
+def kernel(function: Callable[..., Any], signature: Any = None, **options: Any) -> Any:
+    """Compile on first use, release the GIL, and keep the machine code on disk."""
+    options = {"nogil": True, "error_model": "numpy", **options}
+    try:
+        return numba.njit(signature, cache=True, **options)(function)
+    except RuntimeError:  # numba found no folder it can write to
+        return numba.njit(signature, **options)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A small helper that is pasted into the kernels that call it."""
+    return kernel(function, forceinline=True)
+
+
+def _popcount(typing_context: Any, word: Any) -> Any:
+    """The number of bits set in a 64-bit word."""
+    return numba.int64(word), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+popcount: Any = intrinsic(_popcount)
+trailing_zeros: Any = numbers.trailing_zeros
+
+
+@inlined
+def mix(word: np.uint64) -> np.uint64:
+    """The SplitMix64 finaliser: a bijection of 64-bit words that scatters nearby ones."""
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
+
+
+def random_stream(rng: np.random.Generator) -> np.ndarray:
+    """State for `uniform`, which costs a kernel a fraction of what a numpy Generator does."""
+    return rng.bit_generator.random_raw(1)
+
+
+@inlined
+def uniform(stream: np.ndarray) -> float:
+    """The next SplitMix64 number, in [0, 1)."""
+    stream[0] += np.uint64(0x9E3779B97F4A7C15)
+    return np.int64(mix(stream[0]) >> np.uint64(11)) * 2.0**-53

@@ -1,0 +1,15 @@
+"""Betti numbers mod 2, by GUDHI."""
+
+from collections.abc import Sequence
+
+import gudhi
+import numpy as np
+
+
+def betti_numbers(layers: Sequence[np.ndarray], top: int) -> list[int]:
+    """β_0 to β_top of the complex with these rows in each dimension."""
+    tree = gudhi.SimplexTree()
+    for rows in layers[: top + 2]:
+        tree.insert_batch(rows.T, np.zeros(len(rows)))
+    tree.compute_persistence(homology_coeff_field=2, persistence_dim_max=len(layers) <= top + 1)
+    return [*tree.betti_numbers(), *[0] * (top + 1)][: top + 1]

@@ -1,0 +1,80 @@
+"""Vertex labels: any hashable values, kept in one canonical order."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from observables.errors import InputError
+
+
+def label_array(labels: Iterable[Hashable]) -> np.ndarray:
+    """The labels as an int64 array where they all fit one, else as an array of objects."""
+    if isinstance(labels, range):
+        return np.arange(labels.start, labels.stop, labels.step)
+    if isinstance(labels, np.ndarray) and labels.dtype != np.uint64 and labels.dtype.kind in "iu":
+        return labels.astype(np.int64, copy=False)
+    listed = list(labels)
+    if set(map(type, listed)) - {int, str}:
+        listed = [_plain(label) for label in listed]
+    if all(type(label) is int and -(2**63) <= label < 2**63 for label in listed):
+        return np.array(listed, np.int64)
+    return np.fromiter(listed, object, len(listed))
+
+
+def _plain(label: Any) -> Hashable:
+    if isinstance(label, np.generic):
+        label = label.item()
+    if not isinstance(label, Hashable) or (pd.api.types.is_scalar(label) and pd.isna(label)):
+        raise InputError(f"{label!r} cannot be a vertex label")
+    return int(label) if isinstance(label, float) and label.is_integer() else label
+
+
+def _order(label: Hashable) -> tuple[int, Any]:
+    if isinstance(label, Real):
+        return 0, label
+    return (1, label) if isinstance(label, str) else (2, repr(label))
+
+
+def number(members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct labels in canonical order (numbers, then text), and each member's position."""
+    if members.dtype != object and len(members):
+        low, high = int(members.min()), int(members.max())
+        if high - low < 4 * len(members):  # a lookup table beats hashing
+            shifted = members - low
+            seen = np.zeros(high - low + 1, bool)
+            seen[shifted] = True
+            return np.flatnonzero(seen) + low, (np.cumsum(seen, dtype=np.int32) - 1)[shifted]
+    codes, distinct = pd.factorize(members)
+    try:
+        order = np.argsort(distinct)
+    except TypeError:
+        order = np.array(sorted(range(len(distinct)), key=lambda i: _order(distinct[i])))
+    return distinct[order], np.argsort(order).astype(np.int32)[codes]
+
+
+def label_index(labels: np.ndarray) -> pd.Index:
+    return pd.Index(labels, dtype=labels.dtype, tupleize_cols=False, name="vertex")
+
+
+def aligned(attributes: pd.DataFrame | Mapping[str, Any] | None, labels: np.ndarray) -> pd.DataFrame | None:
+    """The attribute table with one row per vertex, in the vertices' order."""
+    if attributes is None:
+        return None
+    if not isinstance(attributes, pd.DataFrame | pd.Series | Mapping):
+        raise InputError("attributes must be a DataFrame indexed by vertex, or {name: {vertex: value}}")
+    table = pd.DataFrame(attributes)
+    index = label_index(labels)
+    if table.index.has_duplicates:
+        raise InputError(f"the attributes list vertex {table.index[table.index.duplicated()][0]!r} twice")
+    if isinstance(table.index, pd.RangeIndex) and table.index.start == 0 and len(table) == len(index):
+        if not index.isin(table.index).all():
+            raise InputError("the attributes are indexed by row number; index them by vertex (set_index)")
+    elif len(index) and len(table) and not index.isin(table.index).any():
+        raise InputError(
+            f"no row of the attributes belongs to a vertex: they are indexed {table.index[:3].tolist()}, "
+            f"and the vertices are {labels[:3].tolist()}"
+        )
+    return table.reindex(index)

@@ -1,0 +1,94 @@
+"""Several terms expanded on one frame, as a single vector of statistics."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from observables.complex import Complex
+from observables.parsing import as_terms
+from observables.term import Frame, Statistic, Term, Terms, Weights
+
+
+class Model:
+    """x(C): the components of every term, in the order written."""
+
+    def __init__(self, terms: Sequence[Term], statistics: Sequence[Statistic], frame: Frame) -> None:
+        self.terms, self.statistics, self.frame = Terms(tuple(terms)), tuple(statistics), frame
+        ends = [0, *accumulate(len(statistic.names) for statistic in statistics)]
+        self.slices = [slice(*pair) for pair in pairwise(ends)]
+        self.size = ends[-1]
+
+    @classmethod
+    def of(cls, terms: Any, frame: Frame) -> Model:
+        parsed = as_terms(terms).terms
+        return cls(parsed, [term.expand(frame) for term in parsed], frame)
+
+    def __add__(self, other: Model) -> Model:
+        return Model((*self.terms, *other.terms), self.statistics + other.statistics, self.frame)
+
+    def __iter__(self) -> Iterator[tuple[Term, Statistic, slice]]:
+        return zip(self.terms, self.statistics, self.slices, strict=True)
+
+    @cached_property
+    def names(self) -> pd.Index:
+        """A name for each component. Repeats are numbered, so that names can index a Series."""
+        names = pd.Index([name for statistic in self.statistics for name in statistic.names], dtype=object)
+        if len(self.statistics) == 1 or names.is_unique:
+            return names
+        seen: Counter[str] = Counter()
+        numbered = []
+        for name in names:
+            seen[name] += 1
+            numbered.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+        return pd.Index(numbered, dtype=object)
+
+    def value(self, c: Complex) -> np.ndarray:
+        return np.concatenate([statistic.value(c) for statistic in self.statistics], dtype=float)
+
+    def series(self, values: np.ndarray) -> pd.Series:
+        return pd.Series(values, self.names, dtype=float)
+
+    @property
+    def symmetric(self) -> bool:
+        return all(statistic.symmetric for statistic in self.statistics)
+
+    @property
+    def linear(self) -> bool:
+        """Whether every term is a weighted count of simplices and boundaries."""
+        return all(statistic.weights is not None for statistic in self.statistics)
+
+    @cached_property
+    def weights(self) -> list[tuple[Weights, slice]]:
+        """Every weighted count on offer, with the components it adds to."""
+        return [(part, place) for _, statistic, place in self for part in statistic.weights or ()]
+
+    @property
+    def counts_only(self) -> bool:
+        """Whether every term is a combination of f_d and φ_d."""
+        return self.linear and all(part.constant is not None for part, _ in self.weights)
+
+    def count_matrix(self, top: int) -> np.ndarray:
+        """M with x = (f_0 … f_top, φ_0 … φ_top) @ M, for a model of counts only."""
+        matrix = np.zeros((2, top + 1, self.size))
+        for part, place in self.weights:
+            if part.dim <= top and part.constant:
+                matrix[int(part.boundary), part.dim, place] += part.constant
+        return matrix.reshape(-1, self.size)
+
+    def weight_matrix(self, rows: np.ndarray, boundary: bool = False) -> sparse.csr_array:
+        """What each of these simplices, or its boundary, adds to each component."""
+        total = sparse.csr_array((len(rows), self.size))
+        for part, place in self.weights:
+            if (part.dim + 1, part.boundary) == (rows.shape[1], boundary):
+                block = part.of(rows)
+                shifted = (block.data, block.indices + place.start, block.indptr)
+                total += sparse.csr_array(shifted, total.shape)
+        return total

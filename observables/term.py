@@ -1,0 +1,171 @@
+"""What a term is, and what it may offer an engine besides its value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import isfinite
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from observables.complex import Complex
+from observables.errors import InputError
+from observables.labels import label_index
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """What a term expands against: vertices, their attributes, and the highest dimension.
+
+    `example` holds every vertex. A user's function is tried on it, to learn how many values it gives.
+    """
+
+    example: Complex
+    max_dim: int
+    exhaustive: bool = True
+    """Whether there are no other vertices, so that naming one is a mistake."""
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.example.labels
+
+    @cached_property
+    def index(self) -> pd.Index:
+        return label_index(self.labels)
+
+    def numbered(self, c: Complex, rows: np.ndarray) -> np.ndarray:
+        """Rows of a complex on some of these vertices, as positions among all of them."""
+        return rows if len(c.labels) == len(self.labels) else self.index.get_indexer(c.labels)[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """Σ w(σ) a_σ over the simplices of one dimension, or Σ w(σ) b_σ if `boundary`.
+
+    `of` maps m rows to a sparse (m, components) matrix. `constant` is w, where no simplex differs.
+    """
+
+    dim: int
+    of: Callable[[np.ndarray], sparse.csr_array]
+    boundary: bool = False
+    constant: float | None = None
+    support: np.ndarray | None = None
+    """The only rows that have a weight, if they are few."""
+
+    @classmethod
+    def uniform(cls, dim: int, weight: float = 1.0, boundary: bool = False) -> Weights:
+        return cls(dim, lambda rows: sparse.csr_array(np.full((len(rows), 1), weight)), boundary, weight)
+
+    def total(self, c: Complex, frame: Frame) -> np.ndarray:
+        if self.constant is not None:
+            return np.array([self.constant * (c.phi(self.dim) if self.boundary else c.f(self.dim))])
+        rows = c.candidates(self.dim) if self.boundary else c.rows(self.dim)
+        return self.of(frame.numbered(c, rows)).sum(axis=0)
+
+    def scaled(self, factor: float) -> Weights:
+        constant = None if self.constant is None else factor * self.constant
+        return replace(self, of=lambda rows: factor * self.of(rows), constant=constant)
+
+
+@dataclass(frozen=True, eq=False)
+class Statistic:
+    """A term expanded on a frame: its named components, their value, and what else it offers."""
+
+    names: Sequence[str]
+    value: Callable[[Complex], np.ndarray]
+    symmetric: bool = False
+    """Whether relabelling the vertices leaves the value unchanged."""
+    weights: tuple[Weights, ...] | None = None
+    """The value as a weighted count of simplices and boundaries, if it is one."""
+
+    @classmethod
+    def linear(cls, names: Sequence[str], frame: Frame, weights: Sequence[Weights]) -> Statistic:
+        def value(c: Complex) -> np.ndarray:
+            parts = (part.total(c, frame) for part in weights if part.dim <= c.dim + 1)
+            return sum(parts, np.zeros(len(names)))
+
+        return cls(names, value, all(part.constant is not None for part in weights), tuple(weights))
+
+    def scaled(self, factor: float) -> Statistic:
+        return replace(
+            self,
+            names=[f"{factor:.15g} * {name}" for name in self.names],
+            value=lambda c: factor * self.value(c),
+            weights=self.weights and tuple(part.scaled(factor) for part in self.weights),
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Term:
+    """An observable. Join terms with `+`, scale one with `*`, or call it on a complex."""
+
+    name: str
+    reads: int | None
+    """The highest dimension that the value depends on; None for all of them."""
+    expand: Callable[[Frame], Statistic] = field(compare=False)
+    source: Hashable = None
+    """The user's function behind the term, if any. Built-in terms are known by name alone."""
+    by_layer: Callable[[int], Term] | None = field(default=None, compare=False)
+    """For a term with separate components in each dimension, those that read one dimension."""
+
+    def __call__(self, c: Complex) -> float | pd.Series:
+        statistic = self.expand(Frame(c, max(c.dim, self.reads or 0), exhaustive=False))
+        value = statistic.value(c)
+        return float(value[0]) if list(statistic.names) == [self.name] else pd.Series(value, statistic.names)
+
+    def __add__(self, other: Any) -> Terms:
+        return Terms((self,)) + other
+
+    def __radd__(self, other: Any) -> Terms:
+        return other + Terms((self,))
+
+    def __mul__(self, factor: float) -> Term:
+        if not isinstance(factor, Real) or not isfinite(factor):
+            raise InputError(f"{self.name} can only be multiplied by a finite number; got {factor!r}")
+        scale = float(factor)
+        name = f"{scale:.15g} * {self.name}"
+        return Term(name, self.reads, lambda frame: self.expand(frame).scaled(scale), self.source)
+
+    __rmul__ = __mul__
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, repr=False)
+class Terms:
+    """Terms in the order written."""
+
+    terms: tuple[Term, ...]
+
+    def __iter__(self) -> Iterator[Term]:
+        return iter(self.terms)
+
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    def __add__(self, other: Any) -> Terms:
+        from observables.parsing import as_terms
+
+        return Terms((*self, *as_terms(other)))
+
+    def __radd__(self, other: Any) -> Terms:
+        return self if other == 0 else Terms(()) + other + self  # sum() starts from 0
+
+    def __repr__(self) -> str:
+        return " + ".join(term.name for term in self)
+
+
+def call_text(function: str, *arguments: Any) -> str:
+    """A term's name, as the text that parses back to it."""
+
+    def literal(value: Any) -> str:
+        text = repr(value)
+        return f'"{text[1:-1]}"' if isinstance(value, str) and '"' not in value else text
+
+    return f"{function}({', '.join(map(literal, arguments))})"

@@ -1,0 +1,126 @@
+"""What the solvers need to know about an exponential family P = exp(−θ·x) / Z."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+FACE_TOLERANCE = 1e-10
+"""Values of direction·x count as equal within this fraction of their largest possible size."""
+
+
+class Moments(NamedTuple):
+    """ln Z with the mean and covariance of x; each has a leading axis when θ has."""
+
+    log_z: np.ndarray
+    mean: np.ndarray
+    covariance: np.ndarray
+
+
+class Family(ABC):
+    """A finite sample space with `size` statistics."""
+
+    size: int
+
+    @abstractmethod
+    def moments(self, theta: np.ndarray) -> Moments:
+        """The moments at one θ."""
+
+    @abstractmethod
+    def lowest(self, direction: np.ndarray) -> np.ndarray:
+        """The statistics of a state that minimises direction·x."""
+
+    @abstractmethod
+    def restrict(self, direction: np.ndarray) -> Self:
+        """The family on the states that minimise direction·x: the limit of θ + t·direction."""
+
+    def log_z_and_mean(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
+        """For families where the covariance is the expensive part."""
+        log_z, mean, _ = self.moments(theta)
+        return float(log_z), mean
+
+    def many_moments(self, thetas: np.ndarray) -> Moments:
+        return Moments(*map(np.array, zip(*map(self.moments, thetas), strict=True)))
+
+    @cached_property
+    def spread(self) -> tuple[np.ndarray, np.ndarray]:
+        """A point well inside the hull, and a covariance that spans the hull's directions."""
+        return self.moments(np.zeros(self.size))[1:]
+
+    @cached_property
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the greatest value of each statistic."""
+        low, high = ([self.lowest(axis) @ abs(axis) for axis in sign * np.eye(self.size)] for sign in (1, -1))
+        return np.array(low), np.array(high)
+
+    @property
+    def least_entropy(self) -> float:
+        """A floor under ln Z + θ·x̄ for every feasible target."""
+        return 0.0
+
+    def known_inequalities(self) -> Iterable[np.ndarray]:
+        """Directions known to have direction·x ≥ 0 on every state, to spare a search."""
+        return ()
+
+    def tables(self) -> list[tuple[np.ndarray, np.ndarray, float]] | None:
+        """(rows, log counts, copies) for each independent part, if the states are listed."""
+        return None
+
+    def pooled(self, parts: Sequence[Family], copies: Sequence[float]) -> Family:
+        """The family of independent draws from `parts`, of which this is one."""
+        return Pooled(parts, copies)
+
+    def on(self, face: Iterable[np.ndarray]) -> Self:
+        """The family after each direction of a face in turn."""
+        family = self
+        for direction in face:
+            family = family.restrict(direction)
+        return family
+
+
+class Pooled(Family):
+    """Independent draws from several families under one θ; x is their sum."""
+
+    def __init__(self, parts: Sequence[Family], copies: Sequence[float]) -> None:
+        self.parts, self.copies, self.size = parts, copies, parts[0].size
+
+    def _total(self, values: Iterable[Sequence[np.ndarray]]) -> list[np.ndarray]:
+        return [np.tensordot(self.copies, np.array(each), 1) for each in zip(*values, strict=True)]
+
+    def moments(self, theta: np.ndarray) -> Moments:
+        return Moments(*self._total(part.moments(theta) for part in self.parts))
+
+    def lowest(self, direction: np.ndarray) -> np.ndarray:
+        return self._total([part.lowest(direction)] for part in self.parts)[0]
+
+    def restrict(self, direction: np.ndarray) -> Pooled:
+        return Pooled([part.restrict(direction) for part in self.parts], self.copies)
+
+    @cached_property
+    def spread(self) -> tuple[np.ndarray, np.ndarray]:
+        centre, covariance = self._total(part.spread for part in self.parts)
+        return centre, covariance
+
+    @cached_property
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        low, high = self._total(part.bounds for part in self.parts)
+        return low, high
+
+    @property
+    def least_entropy(self) -> float:
+        return float(np.dot(self.copies, [part.least_entropy for part in self.parts]))
+
+    def known_inequalities(self) -> Iterable[np.ndarray]:
+        return self.parts[0].known_inequalities() if len(self.parts) == 1 else ()
+
+    def tables(self) -> list[tuple[np.ndarray, np.ndarray, float]] | None:
+        found = []
+        for part, copies in zip(self.parts, self.copies, strict=True):
+            if (tables := part.tables()) is None:
+                return None
+            found += [(rows, log_counts, copies * inner) for rows, log_counts, inner in tables]
+        return found

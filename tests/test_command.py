@@ -1,0 +1,44 @@
+import json
+import sys
+
+import pytest
+from truth import EXPECTED
+
+from maxent.command import main
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Run the command; gives its exit status or message, and what it printed."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["maxent", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, capsys.readouterr().out
+
+    return run
+
+
+def test_fit_alone_is_kahle(run, data):
+    status, out = run("fit", data / "groups/hyperedges-contact-high-school-classes.txt", "--json")
+    assert status == 0
+    assert json.loads(out)["p"] == pytest.approx({"f(1)": 5818 / 53301, "f(2)": 2370 / 34220}, rel=1e-12)
+
+
+def test_a_large_facet_needs_max_dim(run, data):
+    file = data / "groups/pollinators_facet_list.txt"
+    assert "--max-dim" in run("summary", file)[0]
+    assert json.loads(run("summary", file, "--max-dim", 2, "--json")[1])["f"] == EXPECTED["groups"][1]["f"]
+
+
+def test_solve(run):
+    found = json.loads(run("solve", 6, "f(1)=10", "f(2)=4", "f(3)=0.2", "--json")[1])
+    assert list(found["theta"].values()) == pytest.approx(EXPECTED["solve"][2]["theta"])
+    assert json.loads(run("solve", 3, "f(1)=1", "f(2)=0", "--json")[1])["theta"]["f(2)"] == "inf"
+    assert "3 f(2) ≤ f(1)" in run("solve", 3, "f(1)=1", "f(2)=0.5")[0]
+    assert "f(1)=10" in run("solve", 3, "f(1)")[0]
+
+
+def test_a_missing_file(run, tmp_path):
+    assert "absent.txt" in run("fit", tmp_path / "absent.txt")[0]
