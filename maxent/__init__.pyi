@@ -1,9 +1,15 @@
+from .comparison import compare as compare
 from .delta import Delta as Delta
+from .delta import erdos_renyi as erdos_renyi
+from .delta import linial_meshulam as linial_meshulam
+from .delta import random_flag as random_flag
 from .ensemble import Ensemble as Ensemble
 from .files.reading import read as read
 from .fitting import fit as fit
 from .fitting import solve as solve
 from .fitting import solve_many as solve_many
+from .lemmas import is_maximum_entropy as is_maximum_entropy
+from .plots.drawing import draw as draw
 from .reexports import Complex as Complex
 from .reexports import ConvergenceError as ConvergenceError
 from .reexports import InfeasibleError as InfeasibleError

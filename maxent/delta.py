@@ -1,44 +1,225 @@
-"""Δ: complexes whose simplices appear independently, each given its boundary."""
+"""Δ: complexes whose simplices appear independently, each given its boundary.
 
-from collections.abc import Hashable, Iterable, Sequence
+Equation numbers are those of Zuev, Eisenberg and Krioukov, "Exponential random simplicial complexes".
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
 from math import comb, log
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import entr
+import pandas as pd
+from scipy.special import entr, xlog1py
 
+from maxent.chances import SimplexLayer, layers_of_mapping
+from maxent.ensemble import Ensemble
+from maxent.law import Law, linear_mean
 from maxent.layered import Layered, UniformLayer
 from maxent.space import Space
-from observables.errors import InputError
+from observables.complex import Complex, Simplex
+from observables.counts import HIGHEST_DIMENSION, f, phi
+from observables.errors import InputError, TooLargeError, whole_number
+from observables.filling import candidates
+from observables.indicators import MAX_INDICATORS, a, b
 from observables.model import Model
+from observables.rows import faces, subsets
+
+if TYPE_CHECKING:
+    from maxent.result import Fit
+
+Vertices = int | Iterable[Hashable]
 
 
 class Delta(Layered):
-    """Kahle's Δ(n; p_1, p_2, …): each d-simplex whose boundary is present appears with probability p_d."""
+    """Each simplex whose boundary is present appears with its probability, a dimension at a time.
+
+    A sequence `p` gives Kahle's Δ(n; p_1, p_2, …), on the complexes with every vertex and dimension at
+    most len(p). A function or a mapping from simplices gives each its own probability, vertices too.
+
+    >>> Delta(3, [0.6, 0.3]).mean("f(1) + f(2)").round(4).tolist()
+    [1.8, 0.0648]
+    """
+
+    p: Any
 
     def __init__(
-        self, vertices: int | Iterable[Hashable], p: Sequence[float], attributes: object = None
+        self,
+        vertices: Vertices,
+        p: Sequence[float] | np.ndarray | Callable[[Simplex], float] | Mapping[Any, float],
+        *,
+        max_dim: int | None = None,
+        attributes: pd.DataFrame | None = None,
     ) -> None:
-        self.p = np.array(p, float)
-        if self.p.ndim != 1 or not ((self.p >= 0) & (self.p <= 1)).all():
-            raise InputError(f"p must list probabilities from 0 to 1; got {p!r}")
-        space = Space(vertices, len(self.p), attributes=attributes)
-        super().__init__(space, [UniformLayer(d, space.n, self.p[d - 1]) for d in space.free_dims])
+        self.per_simplex = callable(p) or isinstance(p, Mapping)
+        if self.per_simplex:
+            self.p, space = p, Space(vertices, max_dim, all_vertices=False, attributes=attributes)
+            dims = range(min(space.max_dim, HIGHEST_DIMENSION) + 1)
+            own = layers_of_mapping(p, space.frame) if isinstance(p, Mapping) else []
+            self._simplex_layers = own[: len(dims)] or [SimplexLayer(d, space.frame, self.p) for d in dims]
+            super().__init__(space, self._simplex_layers)
+            self._simplex_layers[0].chances(space.base.rows(0)[:1])  # a faulty function fails now
+        else:
+            self.p = _probabilities(p)[: None if max_dim is None else whole_number(max_dim, "max_dim")]
+            space = Space(vertices, len(self.p), attributes=attributes)
+            self.p = self.p[: space.max_dim]
+            layers = [
+                UniformLayer(d, space.n, p) for d, p in enumerate(self.p[:HIGHEST_DIMENSION].tolist(), 1)
+            ]
+            super().__init__(space, layers)
 
     def _count(self, dim: int, boundary: bool) -> float:
-        p = self.p[: dim - boundary]
+        """Mean f_d or φ_d, by Proposition 3, in logarithms so that nothing overflows on the way."""
+        p = self.p[: max(dim - boundary, 0)]
         if dim >= self.space.n or len(p) < dim - boundary or not p.all():
             return 0.0
-        logs = (comb(dim + 1, k + 1) * log(each) for k, each in enumerate(p, 1))
-        return float(np.exp(log(comb(self.space.n, dim + 1)) + sum(logs)))
+        sets = comb(self.space.n, dim + 1)
+        log_chance = sum(comb(dim + 1, k + 2) * log(p[k]) for k in np.flatnonzero(p < 1).tolist())
+        with np.errstate(over="ignore"):
+            return float(
+                sets * np.exp(log_chance)
+                if sets < 1e300 and log_chance > -700
+                else np.exp(log(sets) + log_chance)
+            )
 
-    def _mean(self, query: Model) -> np.ndarray:
-        if not query.counts_only:
-            return super()._mean(query)
-        top = self.space.max_dim + 1
-        return [
-            self._count(d, boundary) for boundary in (False, True) for d in range(top + 1)
-        ] @ query.count_matrix(top)
+    def _chances(self, rows: np.ndarray) -> np.ndarray:
+        layers, dim = self._simplex_layers, rows.shape[1] - 1
+        return layers[dim].chances(rows) if dim < len(layers) else np.zeros(len(rows))
+
+    def _marginals(self, rows: np.ndarray, boundary: bool) -> np.ndarray:
+        """Mean a_σ or b_σ, by Proposition 4: the product of p over the faces."""
+        product = np.ones(len(rows))
+        for size in range(1, rows.shape[1] + 1 - boundary if len(rows) else 0):
+            product *= self._chances(faces(rows, size)).reshape(len(rows), -1).prod(axis=1)
+        return product
+
+    def _exact_mean(self, query: Model) -> np.ndarray:
+        if not query.linear:
+            return super()._exact_mean(query)
+        return (
+            linear_mean(query, marginals=self._marginals)
+            if self.per_simplex
+            else linear_mean(query, self._count)
+        )
+
+    @cached_property
+    def _entropy(self) -> tuple[float, float]:
+        """Each simplex's coin adds its entropy whenever its boundary is present."""
+        if not self.per_simplex:
+            coins = _coin_entropy(self.p[:HIGHEST_DIMENSION])
+            return float(
+                sum(coins[k] * self._count(k + 1, True) for k in np.flatnonzero(coins).tolist())
+            ), 0.0
+        total, possible = 0.0, None
+        for layer in self._simplex_layers:
+            if layer.table is not None:
+                rows = layer.table[0]
+            elif comb(self.space.n, layer.dim + 1) <= MAX_INDICATORS:
+                rows = self.space.base.rows(0) if possible is None else candidates(possible, self.space.n)
+            else:
+                return super()._entropy
+            p, reached = layer.chances(rows), self._marginals(rows, True)
+            total += reached @ _coin_entropy(p)
+            if not len(possible := rows[p * reached > 0]):
+                break
+        return float(total), 0.0
+
+    @cached_property
+    def law(self) -> Law:
+        """Theorems 2 and 3. A probability of 0 or 1 becomes a face: f = 0 or f = φ."""
+        n, dims = self.space.n, self.space.free_dims
+        if len(dims) > HIGHEST_DIMENSION:
+            raise TooLargeError(
+                f"θ is written out to dimension {HIGHEST_DIMENSION} at most; give Δ a max_dim"
+            )
+        if not dims:
+            return DeltaLaw(self, Model.of(f(0), self.space.frame), np.zeros(1), [], 0.0)
+        if self.per_simplex:
+            model = Model.of([a(), b()] if len(dims) > 1 else a(), self.space.frame)
+            p, lowest, copies = np.concatenate([self._chances(subsets(n, d + 1)) for d in dims]), n, 1
+        else:
+            model = Model.of([*map(f, dims), *map(phi, dims[1:])], self.space.frame)
+            p, lowest, copies = self.p, 1, comb(n, 2)
+        inside = (p > 0) & (p < 1)
+        filled, hollow = np.log(np.where(inside, p, 1)), np.log1p(-np.where(inside, p, 0))
+        theta = np.r_[hollow - filled, -hollow[lowest:]]  # equations 6.7 and 7.6
+        direction = np.r_[(p == 0) * 1.0 - (p == 1), (p == 1)[lowest:]]
+        face = [] if inside.all() else [direction]
+        return DeltaLaw(self, model, theta + 0.0, face, -copies * float(hollow[:lowest].sum()))
+
+    def to_ensemble(self) -> Ensemble:
+        """The same law, as θ on (f, φ) or, per simplex, on (a, b)."""
+        return Ensemble.of(self.law)
+
+    def to_lambda(self, **options: Any) -> Fit:
+        """Λ: the fit with the same mean f_d (or a_σ), and nothing else fixed. Options go to `solve`."""
+        from maxent.fitting import solve
+
+        terms = a() if self.per_simplex else [f(d) for d in self.space.free_dims or [0]]
+        mean = self.mean(terms)
+        return solve(self.space, {terms: mean.to_numpy()} if self.per_simplex else mean, **options)
+
+    def __repr__(self) -> str:
+        if self.per_simplex:
+            return f"<Delta with a probability per simplex, on {self.space}>"
+        shown = ", ".join(f"{p:g}" for p in self.p[:8]) + ", …" * (len(self.p) > 8)
+        return f"Delta({self.space.n}, [{shown}])"
+
+
+class DeltaLaw(Law):
+    """Δ in exponential form, with Δ's own closed forms and sampler."""
+
+    def __init__(
+        self, delta: Delta, model: Model, theta: np.ndarray, face: list[np.ndarray], log_z: float
+    ) -> None:
+        super().__init__(delta.space, model, theta, face)
+        self.delta, self._log_z = delta, log_z
 
     @property
-    def entropy(self) -> float:
-        return float(sum(self._count(d, True) * (entr(p) + entr(1 - p)) for d, p in enumerate(self.p, 1)))
+    def log_z(self) -> float:
+        return self._log_z
+
+    @cached_property
+    def own_mean(self) -> np.ndarray:
+        return self.exact_mean(self.model)
+
+    def exact_mean(self, query: Model) -> np.ndarray:
+        return self.delta._exact_mean(query) if query.linear else super().exact_mean(query)
+
+    def draws(self, count: int, rng: np.random.Generator, method: str | None) -> list[Complex]:
+        return self.delta._draws(count, rng, method)
+
+
+def erdos_renyi(n: Vertices, p: float) -> Delta:
+    """The random graph G(n, p)."""
+    return Delta(n, [p])
+
+
+def random_flag(n: Vertices, p: float, max_dim: int | None = None) -> Delta:
+    """X(n, p): G(n, p) with every clique filled, up to `max_dim`."""
+    space = Space(n, max_dim)
+    chances = np.ones(space.max_dim)
+    chances[:1] = _probabilities([p])
+    return Delta(space.base.labels, chances)
+
+
+def linial_meshulam(n: Vertices, p: float, d: int = 1) -> Delta:
+    """Y_d(n, p): the complete d-skeleton, with each (d+1)-simplex present with probability p."""
+    return Delta(n, [1.0] * whole_number(d, "d") + [p])
+
+
+def _probabilities(p: Any) -> np.ndarray:
+    try:
+        chances = np.array(p, float)
+    except (TypeError, ValueError):
+        chances = np.array(np.nan)
+    if chances.ndim != 1 or not ((chances >= 0) & (chances <= 1)).all():
+        raise InputError(f"p must list probabilities from 0 to 1, such as [0.6, 0.3]; got {p!r}")
+    chances.setflags(write=False)
+    return chances
+
+
+def _coin_entropy(p: np.ndarray) -> np.ndarray:
+    return entr(p) - xlog1py(1 - p, -p)

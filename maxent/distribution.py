@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 
 from maxent import work
+from maxent.law import Law
 from maxent.space import Space
 from observables.complex import Complex
-from observables.errors import whole_number
+from observables.errors import TooLargeError, whole_number
 from observables.model import Model
+
+AVERAGED_DRAWS = 1000
+"""How many draws stand in for a sum that cannot be done exactly."""
 
 
 class Distribution(ABC):
@@ -25,13 +29,34 @@ class Distribution(ABC):
     @abstractmethod
     def _draws(self, count: int, rng: np.random.Generator, method: str | None) -> list[Complex]: ...
 
-    @abstractmethod
-    def _mean(self, query: Model) -> np.ndarray: ...
-
     @property
     @abstractmethod
     def entropy(self) -> float:
         """−Σ P ln P, in nats."""
+
+    @property
+    def error(self) -> dict[str, float]:
+        """Monte Carlo standard errors of "entropy", and of "log_z" and so of `log_prob`; 0 where exact."""
+        return {"log_z": 0.0, "entropy": 0.0}
+
+    @property
+    def law(self) -> Law:
+        """The distribution as exp(−θ·x) / Z."""
+        raise TooLargeError("this ensemble has no exact table; use simulate() to draw from it")
+
+    def _exact_mean(self, query: Model) -> np.ndarray:
+        return self.law.exact_mean(query)
+
+    def _values(self, query: Model, count: int, rng: np.random.Generator, method: str | None) -> np.ndarray:
+        batches = (
+            self._draws(len(range(count)[part]), rng, method) for part in work.slices(count, self._batch)
+        )
+        return np.reshape([query.value(c) for batch in batches for c in batch], (count, query.size))
+
+    @property
+    def _batch(self) -> int:
+        """How many draws to hold at once."""
+        return max(10**6 // self.space.n**2, 1)
 
     def log_prob(self, c: Complex) -> float:
         """ln P(c); −inf for a complex outside the space."""
@@ -40,10 +65,24 @@ class Distribution(ABC):
     def prob(self, c: Complex) -> float:
         return float(np.exp(self.log_prob(c)))
 
-    def mean(self, terms: Any) -> pd.Series:
-        """The expected value of each component of the terms."""
+    def mean(self, terms: Any, count: int = AVERAGED_DRAWS, seed: work.Seed = 0) -> pd.Series:
+        """The expected value of each component of the terms.
+
+        It is exact where it can be. Otherwise it averages `count` draws, and `attrs["error"]` has the
+        standard errors.
+        """
         query = Model.of(terms, self.space.frame)
-        return query.series(self._mean(query))
+        try:
+            return query.series(self._exact_mean(query))
+        except TooLargeError:
+            values = self._values(query, whole_number(count, "count", 2), work.generator(seed), None)
+        mean = query.series(values.mean(axis=0))
+        mean.attrs["error"] = query.series(values.std(axis=0, ddof=1) / np.sqrt(count)).to_dict()
+        return mean
+
+    def distribution(self, terms: Any) -> pd.Series:
+        """The exact probability of each value of a term, or of each combination for several."""
+        return self.law.distribution(Model.of(terms, self.space.frame))
 
     def sample(
         self,
@@ -58,8 +97,18 @@ class Distribution(ABC):
         with work.settings(n_jobs, progress):
             return self._draws(count, work.generator(seed), method) if whole_number(count, "count") else []
 
-    def simulate(self, terms: Any, count: int = 1000, seed: work.Seed = None, **options: Any) -> pd.DataFrame:
-        """The terms' values on `count` draws, a row each. The options are those of `sample`."""
+    def simulate(
+        self,
+        terms: Any,
+        count: int = 1000,
+        seed: work.Seed = None,
+        *,
+        method: str | None = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> pd.DataFrame:
+        """The terms' values on `count` draws, a row each."""
         query = Model.of(terms, self.space.frame)
-        values = [query.value(c) for c in self.sample(count, seed, **options)]
-        return pd.DataFrame(np.reshape(values, (count, query.size)), columns=query.names)
+        with work.settings(n_jobs, progress):
+            values = self._values(query, whole_number(count, "count"), work.generator(seed), method)
+        return pd.DataFrame(values, columns=query.names)

@@ -12,11 +12,10 @@ from maxent import work
 from maxent.assignment import assigned
 from maxent.choice import choose_engine
 from maxent.distribution import Distribution
-from maxent.law import ExactLaw
+from maxent.law import ExactLaw, Law
 from maxent.space import Space
 from observables.complex import Complex
 from observables.errors import InputError
-from observables.model import Model
 from observables.term import Terms
 
 
@@ -39,14 +38,18 @@ class Ensemble(Distribution):
     ) -> None:
         model, vector = assigned(theta, checked(space).frame, "theta")
         with work.settings(n_jobs, progress):
-            self.law = ExactLaw(space, model, vector, (), choose_engine(space, model, method))
+            self._law: Law = ExactLaw(space, model, vector, (), choose_engine(space, model, method))
         self.space = space
 
     @classmethod
-    def of(cls, law: ExactLaw) -> Ensemble:
+    def of(cls, law: Law) -> Ensemble:
         ensemble = cls.__new__(cls)
-        ensemble.law, ensemble.space = law, law.space
+        ensemble._law, ensemble.space = law, law.space
         return ensemble
+
+    @property
+    def law(self) -> Law:
+        return self._law
 
     @property
     def terms(self) -> Terms:
@@ -75,20 +78,11 @@ class Ensemble(Distribution):
         """A row per phase, sparsest first: its weight and its means."""
         return phase_table(*self.law.phases, self.law.model.names)
 
-    def distribution(self, terms: Any) -> pd.Series:
-        """The exact probability of each value of a term, or of each combination for several."""
-        return self.law.distribution(Model.of(terms, self.space.frame))
-
     def _log_prob(self, c: Complex) -> float:
         return self.law.log_weight(self.law.model.value(c)) - self.log_z
 
-    def _mean(self, query: Model) -> np.ndarray:
-        return self.law.mean(query)
-
     def _draws(self, count: int, rng: np.random.Generator, method: str | None) -> list[Complex]:
-        if method not in (None, "auto", "exact"):
-            raise InputError(f"method must be auto or exact; got {method!r}")
-        return self.law.draws(count, rng)
+        return self.law.draws(count, rng, method)
 
     def __repr__(self) -> str:
         return f"<Ensemble of {self.terms} on {self.space}>"

@@ -1,6 +1,9 @@
-"""exp(−θ·x) / Z on a space, computed by an exact engine."""
+"""exp(−θ·x) / Z on a space: what every engine's law shares, and the exact engines' own."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
+from math import comb
 
 import numpy as np
 import pandas as pd
@@ -11,12 +14,84 @@ from maxent.exact.routes import census
 from maxent.phases import split_phases
 from maxent.space import Space
 from observables.complex import Complex
+from observables.counts import f, phi
+from observables.errors import InputError, TooLargeError
+from observables.indicators import MAX_INDICATORS
 from observables.model import Model
+from observables.rows import subsets
 
 
-class ExactLaw:
+class Law(ABC):
+    """θ on a face of the hull; the face is empty off the boundary."""
+
+    def __init__(self, space: Space, model: Model, theta: np.ndarray, face: Face = ()) -> None:
+        self.space, self.model, self.theta, self.face = space, model, theta, face
+
+    @property
+    @abstractmethod
+    def log_z(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def own_mean(self) -> np.ndarray:
+        """The mean of the model's own statistics."""
+
+    @abstractmethod
+    def draws(self, count: int, rng: np.random.Generator, method: str | None) -> list[Complex]: ...
+
+    @property
+    def entropy(self) -> float:
+        return float(self.log_z + self.theta @ self.own_mean)
+
+    @property
+    def phases(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weight and the means of each phase, sparsest first."""
+        return np.ones(1), self.own_mean[None]
+
+    def log_weight(self, x: np.ndarray) -> float:
+        """−θ·x, or −inf off the face."""
+        for direction in self.face:
+            if direction @ (x - self.own_mean) > 1e-12 * (abs(direction) @ (abs(x) + abs(self.own_mean))):
+                return -np.inf
+        return float(-self.theta @ x)
+
+    def exact_mean(self, query: Model) -> np.ndarray:
+        """Raises TooLargeError where no exact sum reaches."""
+        if (
+            query.linear
+            and not query.symmetric
+            and self.model.symmetric
+            and self.space.symmetric
+            and not self.space.where
+        ):
+            return linear_mean(query, self._count)
+        model, theta, face = self.compact
+        theta, *face = (np.pad(vector, (0, query.size)) for vector in (theta, *face))
+        family = choose_engine(self.space, model + query, "exact").family
+        return family.on(face).log_z_and_mean(theta)[1][model.size :]
+
+    def _count(self, dim: int, boundary: bool) -> float:
+        return float(self.exact_mean(Model.of((phi if boundary else f)(dim), self.space.frame))[0])
+
+    def distribution(self, query: Model) -> pd.Series:
+        model, theta, face = self.compact
+        theta, *face = (np.pad(vector, (0, query.size)) for vector in (theta, *face))
+        table = census(self.space, model + query)
+        return tabulated(table.rows[:, model.size : -1], table.probabilities(theta, face), query)
+
+    @cached_property
+    def compact(self) -> tuple[Model, np.ndarray, Face]:
+        """The same law with few components: a long weighted count becomes θ·x and the face's directions."""
+        if self.model.size <= 16 or not self.model.linear:
+            return self.model, self.theta, self.face
+        theta, *face = np.eye(1 + len(self.face))
+        return self.model.projected([self.theta, *self.face]), theta, face
+
+
+class ExactLaw(Law):
     def __init__(self, space: Space, model: Model, theta: np.ndarray, face: Face, engine: Engine) -> None:
-        self.space, self.model, self.theta, self.face, self.engine = space, model, theta, face, engine
+        super().__init__(space, model, theta, face)
+        self.engine = engine
 
     @cached_property
     def _totals(self) -> tuple[float, np.ndarray]:
@@ -27,47 +102,52 @@ class ExactLaw:
         return self._totals[0]
 
     @property
-    def entropy(self) -> float:
-        return float(self.log_z + self.theta @ self._totals[1])
+    def own_mean(self) -> np.ndarray:
+        return self._totals[1]
 
-    def log_weight(self, x: np.ndarray) -> float:
-        """−θ·x, or −inf off the face."""
-        mean = self._totals[1]
-        for direction in self.face:
-            if direction @ (x - mean) > 1e-10 * (abs(direction) @ (abs(x) + abs(mean))):
-                return -np.inf
-        return float(-self.theta @ x)
-
-    def mean(self, query: Model) -> np.ndarray:
+    def exact_mean(self, query: Model) -> np.ndarray:
         own = dict(zip(self.model.terms, self.model.slices, strict=True))
         if all(term in own for term in query.terms):
-            return np.concatenate([self._totals[1][own[term]] for term in query.terms])
-        theta, *face = self._extended(query)
-        family = choose_engine(self.space, self.model + query, "exact").family
-        return family.on(face).log_z_and_mean(theta)[1][self.model.size :]
-
-    def distribution(self, query: Model) -> pd.Series:
-        theta, *face = self._extended(query)
-        table = census(self.space, self.model + query)
-        return tabulated(table.rows[:, self.model.size : -1], table.probabilities(theta, face), query)
-
-    def _extended(self, query: Model) -> list[np.ndarray]:
-        """θ and the face, for a model that also measures the query."""
-        return [np.pad(vector, (0, query.size)) for vector in (self.theta, *self.face)]
+            return np.concatenate([self.own_mean[own[term]] for term in query.terms])
+        return super().exact_mean(query)
 
     @cached_property
     def _sampler(self) -> Sampler:
         return self.engine.sampler(self.theta, self.face)
 
-    def draws(self, count: int, rng: np.random.Generator) -> list[Complex]:
+    def draws(self, count: int, rng: np.random.Generator, method: str | None) -> list[Complex]:
+        if method not in (None, "auto", "exact"):
+            raise InputError(f"method must be auto or exact; got {method!r}")
         return self._sampler(count, rng)
 
     @cached_property
     def phases(self) -> tuple[np.ndarray, np.ndarray]:
-        """The weight and the means of each phase, sparsest first."""
         profile = self.engine.by_edges(self.theta, self.face)
-        found = profile and split_phases(*profile[1:])
-        return found or (np.ones(1), self._totals[1][None])
+        return (profile and split_phases(*profile[1:])) or super().phases
+
+
+def linear_mean(
+    query: Model,
+    count: Callable[[int, bool], float] | None = None,
+    marginals: Callable[[np.ndarray, bool], np.ndarray] | None = None,
+) -> np.ndarray:
+    """The mean of weighted counts, from each simplex's probability or, where labels do not matter, mean f and φ."""
+    n, total = len(query.frame.labels), np.zeros(query.size)
+    for part, place in query.weights:
+        sets = comb(n, part.dim + 1)
+        if count and part.constant is not None:
+            total[place] += part.constant * count(part.dim, part.boundary)
+        elif sets:
+            if part.support is None and sets > 4 * MAX_INDICATORS:
+                raise TooLargeError(
+                    f"there are {sets:,} sets of {part.dim + 1} vertices, too many to sum over"
+                )
+            rows = subsets(n, part.dim + 1) if part.support is None else part.support
+            if count:
+                total[place] += part.of(rows).sum(axis=0) * count(part.dim, part.boundary) / sets
+            elif marginals:
+                total[place] += marginals(rows, part.boundary) @ part.of(rows)
+    return total
 
 
 def tabulated(values: np.ndarray, chances: np.ndarray, query: Model) -> pd.Series:

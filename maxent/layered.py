@@ -18,6 +18,7 @@ from observables.complex import Complex
 from observables.errors import InputError
 from observables.filling import candidates
 from observables.model import Model
+from observables.term import Statistic
 
 _AVERAGED_DRAWS = 200
 
@@ -64,7 +65,7 @@ class FittedLayer:
     def draw(self, lower: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
         frame = self.model.frame
         below = Complex.from_rows(frame.labels, lower, frame.example.attributes) if lower else frame.example
-        drawn = self.given(below).draws(1, rng)[0]
+        drawn = self.given(below).draws(1, rng, None)[0]
         return frame.numbered(drawn, drawn.rows(self.dim))
 
     def log_prob(self, c: Complex) -> float:
@@ -102,19 +103,29 @@ class Layered(Distribution):
         return [self._draw(rng) for _ in work.tracked(range(count), count, "Drawing")]
 
     def _log_prob(self, c: Complex) -> float:
-        total = 0.0
+        total = 0.0 if c.dim <= self.space.fixed_dim + len(self.layers) else -np.inf
         for dim, layer in self._layers():
             if dim > c.dim + 1:
                 break
             total += layer.log_prob(c)
         return total
 
-    def _mean(self, query: Model) -> np.ndarray:
-        return np.mean([query.value(c) for c in self.sample(_AVERAGED_DRAWS, 0)], axis=0)
-
     @cached_property
+    def _entropy(self) -> tuple[float, float]:
+        """The entropy and its error, from draws."""
+        log_prob = Model.measuring(
+            [Statistic(["ln P"], lambda c: np.array([self._log_prob(c)]))], self.space.frame
+        )
+        values = self._values(log_prob, _AVERAGED_DRAWS, np.random.default_rng(0), None)
+        return -float(values.mean()), float(values.std(ddof=1) / np.sqrt(len(values)))
+
+    @property
     def entropy(self) -> float:
-        return -float(np.mean([self._log_prob(c) for c in self.sample(_AVERAGED_DRAWS, 0)]))
+        return self._entropy[0]
+
+    @property
+    def error(self) -> dict[str, float]:
+        return {"log_z": 0.0, "entropy": self._entropy[1]}
 
     def __repr__(self) -> str:
         return f"<Layered ensemble on {self.space}>"

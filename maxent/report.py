@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from abc import ABC, abstractmethod
 from html import escape
 from typing import Any, TypeAlias
 
@@ -18,6 +19,23 @@ def figure(value: Any) -> str:
     if abs(value) < 1e15 and (abs(value) >= 1e5 or value.is_integer()):
         return f"{value + 0.0:.0f}"
     return f"{value:.6g}".replace("nan", "NaN")
+
+
+def with_error(value: float, error: float) -> str:
+    return f"{figure(value)} ± {error:.2g}" if error else figure(value)
+
+
+class Reported(ABC):
+    """A result that shows itself as its summary."""
+
+    @abstractmethod
+    def summary(self) -> Report: ...
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
 
 
 class Report(str):

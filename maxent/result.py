@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from maxent.errorbars import Errors
 from maxent.estimation import Estimate
 from maxent.layered import FittedLayer, Layer, Layered, UniformLayer
 from maxent.observed import Observed
-from maxent.report import Report
+from maxent.report import Report, Reported
 from maxent.space import Space
 from maxent.summary import summarise
 from observables.errors import InputError
@@ -23,7 +24,7 @@ from observables.model import Model
 from observables.term import Terms
 
 
-class Fit:
+class Fit(Reported):
     """θ with its errors, and the ensemble that it defines. P(C) = exp(−θ·x(C)) / Z.
 
     Pooled over several complexes, `target`, `mean`, `log_z` and `entropy` are sums. In a layered fit
@@ -103,7 +104,9 @@ class Fit:
 
     @cached_property
     def p(self) -> pd.Series:
-        """For each layer fitted by f(d) alone, Kahle's p_d = f_d / φ_d. NaN for other components."""
+        """Δ's probabilities: f_d / φ_d for a layer fitted by f(d) alone, a_σ / b_σ for a(). Else NaN."""
+        if self.layers and [term.name for term in self.terms] == ["a()"]:
+            return expit(-self.theta)
         return self.gathered(
             lambda each: expit(-each.solution.theta) if self._is_kahle(each) else each.target * np.nan
         )
@@ -142,6 +145,8 @@ class Fit:
         ]
         if self.layers[0] == 1 and None not in p:
             return Delta(base.labels, p, attributes=base.attributes)
+        if [term.name for term in self.terms] == ["a()"]:
+            return self._per_simplex(whole)
         space = Space.around(base, self.layers[0] - 1, self.layers[-1])
         layers: list[Layer] = []
         for dim, each, chance in zip(self.layers, self.estimates, p, strict=True):
@@ -153,6 +158,17 @@ class Fit:
                 else UniformLayer(dim, space.n, chance)
             )
         return Layered(space, layers)
+
+    def _per_simplex(self, space: Space) -> Delta:
+        simplices = [each for d in range(space.max_dim + 1) for each in combinations(space.vertices, d + 1)]
+        p = self.p.fillna(0.0).to_numpy(copy=True)
+        p[: space.n] = np.where(space.all_vertices, 1.0, p[: space.n])
+        return Delta(
+            space.base.labels,
+            dict(zip(simplices, p, strict=True)),
+            max_dim=space.max_dim,
+            attributes=space.base.attributes,
+        )
 
     @property
     def ensemble(self) -> Any:
@@ -168,9 +184,3 @@ class Fit:
     def summary(self) -> Report:
         """The estimates in words and a table."""
         return summarise(self)
-
-    def __repr__(self) -> str:
-        return str(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()

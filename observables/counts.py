@@ -5,7 +5,7 @@ import numpy as np
 from observables.errors import whole_number
 from observables.term import Frame, Statistic, Term, Weights
 
-_HIGHEST_DIMENSION = 1000  # a simplex there already has 10^301 faces
+HIGHEST_DIMENSION = 1000  # a simplex there already has 10^301 faces
 
 
 def f(d: int) -> Term:
@@ -25,7 +25,7 @@ def euler() -> Term:
     """The Euler characteristic f_0 − f_1 + f_2 − …"""
 
     def expand(frame: Frame) -> Statistic:
-        dims = range(min(frame.max_dim, _HIGHEST_DIMENSION) + 1)
+        dims = range(min(frame.max_dim, HIGHEST_DIMENSION) + 1)
         return Statistic.linear(["euler()"], frame, [Weights.uniform(d, (-1.0) ** d) for d in dims])
 
     return Term("euler()", None, expand)

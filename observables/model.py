@@ -31,6 +31,15 @@ class Model:
         parsed = as_terms(terms).terms
         return cls(parsed, [term.expand(frame) for term in parsed], frame)
 
+    @classmethod
+    def measuring(cls, statistics: Sequence[Statistic], frame: Frame) -> Model:
+        """A model of statistics that were made for this frame and stand for no term."""
+
+        def term(statistic: Statistic) -> Term:
+            return Term(statistic.names[0], None, lambda _: statistic, source=statistic)
+
+        return cls([*map(term, statistics)], statistics, frame)
+
     def __add__(self, other: Model) -> Model:
         return Model((*self.terms, *other.terms), self.statistics + other.statistics, self.frame)
 
@@ -92,3 +101,10 @@ class Model:
                 shifted = (block.data, block.indices + place.start, block.indptr)
                 total += sparse.csr_array(shifted, total.shape)
         return total
+
+    def projected(self, vectors: Sequence[np.ndarray]) -> Model:
+        """For a linear model, the model whose components are vector·x for each vector."""
+        sums = ([part.combined(vector[place]) for part, place in self.weights] for vector in vectors)
+        return Model.measuring(
+            [Statistic.linear(["θ·x"], self.frame, weights) for weights in sums], self.frame
+        )

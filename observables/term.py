@@ -67,6 +67,12 @@ class Weights:
         rows = c.candidates(self.dim) if self.boundary else c.rows(self.dim)
         return self.of(frame.numbered(c, rows)).sum(axis=0)
 
+    def combined(self, coefficients: np.ndarray) -> Weights:
+        """One component: the sum of these, each times its coefficient."""
+        constant = None if self.constant is None else coefficients[0] * self.constant
+        column = sparse.csr_array(coefficients[:, None])
+        return replace(self, of=lambda rows: self.of(rows) @ column, constant=constant)
+
     def scaled(self, factor: float) -> Weights:
         constant = None if self.constant is None else factor * self.constant
         return replace(self, of=lambda rows: factor * self.of(rows), constant=constant)

@@ -40,5 +40,11 @@ def test_solve(run):
     assert "f(1)=10" in run("solve", 3, "f(1)")[0]
 
 
+def test_compare(run, tmp_path):
+    found = json.loads(run("compare", 3, 0.6, 0.3, "--json", "--plot", tmp_path / "both.png")[1])
+    assert found["kl"] == pytest.approx(EXPECTED["delta_against_lambda"][0]["kl_delta_lambda"])
+    assert (tmp_path / "both.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_a_missing_file(run, tmp_path):
     assert "absent.txt" in run("fit", tmp_path / "absent.txt")[0]

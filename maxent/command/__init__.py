@@ -13,7 +13,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for subcommand in (fits.summary, fits.fit, fits.solve):
+for subcommand in (fits.summary, fits.fit, fits.solve, fits.compare):
     app.command()(subcommand)
 
 

@@ -1,5 +1,6 @@
 """The subcommands that describe data and find θ."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -60,6 +61,29 @@ def fit(
         c, parsed, layered=layered, method=method, solver=solver, seed=seed, n_jobs=n_jobs, progress=progress
     )
     o.show(found.summary, lambda: as_dict(found), json)
+
+
+def compare(
+    n: o.Vertices,
+    p: Annotated[list[float], Argument(help="Kahle's p_1, p_2, …")],
+    terms: Annotated[
+        str | None, Option(help="Whose distributions to compare; by default f(1) to f(3).")
+    ] = None,
+    plot: Annotated[Path | None, Option(help="Save the figure here.")] = None,
+    seed: o.Seed = None,
+    n_jobs: o.Jobs = None,
+    progress: o.Progress = None,
+    json: o.Json = False,
+) -> None:
+    """Compare Δ(N; P…) with the Λ that has the same mean simplex counts."""
+    from maxent.summary import as_dict
+
+    delta = maxent.Delta(n, p)
+    lam = delta.to_lambda(seed=seed, n_jobs=n_jobs, progress=progress)
+    found = maxent.compare(delta, lam, terms, names=("Δ", "Λ"), seed=seed, n_jobs=n_jobs, progress=progress)
+    if plot:
+        o.save_figure(found.plot(), plot)
+    o.show(lambda: f"{found}\n\nΛ: {lam}", lambda: vars(found) | {"lambda": as_dict(lam)}, json)
 
 
 def solve(

@@ -41,6 +41,13 @@ def assignments(texts: list[str]) -> dict[str, float]:
     return found
 
 
+def save_figure(figure: Any, path: Path) -> None:
+    try:
+        figure.savefig(path, dpi=150)
+    except (OSError, ValueError) as error:
+        raise maxent.InputError(f"cannot save the figure as {path}: {error}") from None
+
+
 def show(report: Callable[[], object], data: Callable[[], Any], as_json: bool) -> None:
     """Print the report, or the data as JSON. Both are functions, so that only one is computed."""
     typer.echo(json.dumps(_plain(data()), indent=2, allow_nan=False) if as_json else str(report()))

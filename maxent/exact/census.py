@@ -30,6 +30,9 @@ class Census(Engine):
 
     def probabilities(self, theta: np.ndarray, face: Face) -> np.ndarray:
         """The probability of each row."""
+        return np.exp(self.log_probabilities(theta, face))
+
+    def log_probabilities(self, theta: np.ndarray, face: Face) -> np.ndarray:
         from solvers.table import minimisers
 
         rows, kept = self.rows[:, :-1], np.arange(len(self.rows))
@@ -37,7 +40,7 @@ class Census(Engine):
             kept = kept[minimisers(rows[kept], direction)]
         log_weights = np.full(len(rows), -np.inf)
         log_weights[kept] = (np.log(self.counts) - rows @ theta)[kept]
-        return np.exp(log_weights - logsumexp(log_weights))
+        return log_weights - logsumexp(log_weights)
 
     def sampler(self, theta: np.ndarray, face: Face) -> Sampler:
         return self.weighted_sampler(self.probabilities(theta, face) / self.counts)

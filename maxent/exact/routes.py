@@ -10,6 +10,7 @@ from maxent.exact.count_table import count_table
 from maxent.exact.counted import Counted, can_count
 from maxent.exact.lattice import MAX_LATTICE, Lattice
 from maxent.exact.layout import layout_of
+from maxent.exact.links import Links, can_link
 from maxent.exact.listed import Listed
 from maxent.space import Space
 from observables.complex import Complex
@@ -19,13 +20,15 @@ from observables.model import Model
 from observables.term import Terms
 
 LIMITS = (
-    "Exact sums reach n = 5 for any term; n = 6 for a, b and symmetric functions; n = 7 for f and phi; "
+    "Exact sums reach n = 5 for any term; n = 6 for a, b and symmetric functions; n = 7 for f and phi, or for a; "
     "n = 10 for f and phi up to dimension 2; and about 25 free simplices on a given skeleton"
 )
 _MAX_SIZE_BITS = 10**8
 
 
 def exact_engine(space: Space, model: Model) -> Engine:
+    if space.n == 7 and space.max_dim > 1 and not model.symmetric and can_link(space, model):
+        return Links(space, model)
     if model.linear and not model.symmetric and model.size > 16 and not space.where:
         layout = layout_of(space)
         if 2**17 < 2**layout.widest <= MAX_LATTICE and len(layout.words) <= MAX_LATTICE:
