@@ -93,7 +93,7 @@ def layers_of_mapping(p: Mapping[Any, Any], frame: Frame) -> list[SimplexLayer]:
     return layers
 
 
-def _refuse(simplices: tuple[Simplex, ...], faulty: np.ndarray, fault: str) -> None:
+def _refuse(simplices: tuple[Simplex, ...], faulty: Any, fault: str) -> None:
     if faulty.any():
         raise InputError(f"in p, the simplex {simplices[faulty.argmax()]} {fault}")
 
