@@ -44,7 +44,7 @@ def report(job, seconds, peer=None, peer_seconds=None, gigabytes=None):
     if gigabytes is not None:
         line += f"{gigabytes:>7.2f} GB"
     if peer:
-        line += f"   {peer}: {peer_seconds:.3g} s, {peer_seconds / seconds:.1f} times ours"
+        line += f"   {peer}: {peer_seconds:.3g} s, {peer_seconds / seconds:.3g} times ours"
     print(line, flush=True)
 
 

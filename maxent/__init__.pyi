@@ -5,6 +5,7 @@ from .delta import linial_meshulam as linial_meshulam
 from .delta import random_flag as random_flag
 from .ensemble import Ensemble as Ensemble
 from .files.reading import read as read
+from .files.writing import write as write
 from .fitting import fit as fit
 from .fitting import solve as solve
 from .fitting import solve_many as solve_many

@@ -13,6 +13,7 @@ from maxent.estimation import Group
 from maxent.space import Space
 from observables.complex import Complex
 from observables.errors import InputError
+from observables.exchange import library_of
 from observables.model import Model
 from observables.term import Frame, Term, Terms
 
@@ -26,7 +27,15 @@ class Observed:
 
     @classmethod
     def of(cls, data: Any, terms: Terms, space: Space | None) -> "Observed":
-        complexes = _complexes(data)
+        reads = [term.reads for term in terms if term.reads is not None]
+        needed = (
+            checked(space).max_dim
+            if space is not None
+            else max([1, *reads])
+            if len(reads) == len(terms)
+            else None
+        )
+        complexes = _complexes(data, needed)
         if space is None:
             top = max(max(c.dim for c in complexes) if term.reads is None else term.reads for term in terms)
             spaces = _own_spaces(complexes, terms, max(top, 1))
@@ -92,18 +101,19 @@ class Observed:
         return [part for term in terms for part in (map(term.by_layer, dims) if term.by_layer else [term])]
 
 
-def _complexes(data: Any) -> list[Complex]:
-    if isinstance(data, Complex):
-        return [data]
+def _complexes(data: Any, max_dim: int | None) -> list[Complex]:
+    """One complex or several, ours or another library's, which are closed only as far as `max_dim`."""
+    if isinstance(data, Complex | np.ndarray) or library_of(data):
+        data = [data]
     if isinstance(data, str) or not isinstance(data, Iterable):
         raise InputError(f"fit takes a Complex or a list of them; got {data!r}. Open a file with maxent.read")
     complexes = list(data.values() if isinstance(data, Mapping) else data)
     if not complexes:
         raise InputError("there is no complex to fit: the list is empty")
     for c in complexes:
-        if not isinstance(c, Complex):
+        if not (isinstance(c, Complex | np.ndarray) or library_of(c)):
             raise InputError(f"fit takes a Complex or a list of them; the list holds {c!r}")
-    return complexes
+    return [c if isinstance(c, Complex) else Complex(c, max_dim=max_dim) for c in complexes]
 
 
 def _own_spaces(complexes: list[Complex], terms: Terms, max_dim: int) -> list[Space]:

@@ -6,6 +6,7 @@ from math import comb
 import numpy as np
 
 from observables.errors import TooLargeError
+from observables.labels import number
 from observables.rows import VERTEX, faces, locate, unique_rows
 
 MAX_ENTRIES = 200_000_000
@@ -36,11 +37,22 @@ def closure(members: np.ndarray, sizes: np.ndarray, n: int, max_dim: int | None)
     return [np.arange(n, dtype=VERTEX)[:, None], *reversed(layers)]
 
 
+def distinct_groups(labels: np.ndarray, sizes: np.ndarray) -> int:
+    """How many different sets of vertices these groups are."""
+    vertices, members = number(labels)
+    starts = (np.cumsum(sizes) - sizes)[sizes > 0]
+    lowest, highest = (each.reduceat(members, starts) for each in (np.minimum, np.maximum))
+    return len(np.unique(lowest[lowest == highest])) + sum(
+        map(len, _by_size(members, sizes, len(vertices)).values())
+    )
+
+
 def _by_size(members: np.ndarray, sizes: np.ndarray, n: int) -> Groups:
     """Distinct groups of two or more, by size. A vertex repeated in a group counts once."""
     pending: dict[int, list[np.ndarray]] = defaultdict(list)
     members = members.astype(VERTEX, copy=False)
-    present = np.flatnonzero(np.bincount(sizes)).tolist()
+    uniform = len(sizes) and sizes.min() == sizes.max()
+    present = np.unique(sizes[:1] if uniform else sizes).tolist()
     if len(present) == 1 and present[0]:
         pending[present[0]].append(members.reshape(-1, present[0]))
     else:
@@ -49,7 +61,7 @@ def _by_size(members: np.ndarray, sizes: np.ndarray, n: int) -> Groups:
             pending[size].append(members[starts[sizes == size, None] + np.arange(size)])
     groups = {}
     while (size := max(pending, default=0)) > 1:
-        rows = _sorted_within(np.concatenate(pending.pop(size)))
+        rows = _sorted_within(blocks[0] if len(blocks := pending.pop(size)) == 1 else np.concatenate(blocks))
         repeats = rows[:, 1:] == rows[:, :-1]
         if repeats.any():
             spoilt = repeats.any(axis=1)
@@ -65,7 +77,10 @@ def _by_size(members: np.ndarray, sizes: np.ndarray, n: int) -> Groups:
 
 def _sorted_within(rows: np.ndarray) -> np.ndarray:
     if rows.shape[1] == 2:  # several times faster than sorting millions of pairs
-        return np.column_stack([np.minimum(*rows.T), np.maximum(*rows.T)])
+        ordered = np.empty_like(rows)
+        np.minimum(rows[:, 0], rows[:, 1], out=ordered[:, 0])
+        np.maximum(rows[:, 0], rows[:, 1], out=ordered[:, 1])
+        return ordered
     return np.sort(rows, axis=1)
 
 

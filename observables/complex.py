@@ -11,7 +11,7 @@ from typing import Any, overload
 import numpy as np
 import pandas as pd
 
-from observables import filling
+from observables import exchange, filling
 from observables.closure import closure
 from observables.errors import InputError, whole_number
 from observables.labels import aligned, label_array, label_index, number
@@ -43,7 +43,8 @@ class Counts(tuple[int, ...]):
 class Complex:
     """A simplicial complex: the given simplices with all of their faces.
 
-    `simplices` is an iterable of groups of labels, or an (m, k) array of m simplices. `vertices` adds
+    `simplices` is an iterable of groups of labels, an (m, k) array of m simplices, or an object of
+    xgi, GUDHI, TopoNetX, networkx, scipy.sparse or pandas. `vertices` adds
     isolated vertices, `max_dim` cuts the closure, and `attributes` is a table indexed by vertex.
 
     >>> Complex([(1, 2, 3), (3, 4)], vertices=range(1, 6)).f_vector
@@ -65,8 +66,19 @@ class Complex:
     ) -> None:
         if isinstance(vertices, str) or not isinstance(vertices, Iterable | None):
             raise InputError(f"vertices must list the labels, such as range(1, 6); got {vertices!r}")
-        members, sizes = _flattened(simplices)
-        self._close(members, sizes, vertices, max_dim, attributes)
+        groups, declared, own = exchange.unpacked(simplices)
+        everyone = np.concatenate([label_array(declared), label_array(() if vertices is None else vertices)])
+        self._close(*_flattened(groups), everyone, max_dim, own if attributes is None else attributes)
+
+    @classmethod
+    def from_incidence(cls, matrix: Any, max_dim: int | None = None) -> Complex:
+        """From a matrix with a row for each vertex, labelled from 0, and a column for each group."""
+        from scipy import sparse
+
+        columns = sparse.csc_array(matrix) != 0
+        return cls.from_groups(
+            columns.indices, np.diff(columns.indptr), range(columns.shape[0]), max_dim=max_dim
+        )
 
     @classmethod
     def from_groups(
@@ -80,7 +92,7 @@ class Complex:
     ) -> Complex:
         """The closure of groups whose labels are laid end to end in `members`."""
         built = cls.__new__(cls)
-        built._close(label_array(members), np.asarray(sizes, np.int64), vertices, max_dim, attributes)
+        built._close(label_array(members), np.asarray(sizes), vertices, max_dim, attributes)
         return built
 
     @classmethod
@@ -104,7 +116,8 @@ class Complex:
     ) -> None:
         if max_dim is not None:
             whole_number(max_dim, "max_dim")
-        everyone = members if vertices is None else np.concatenate([members, label_array(vertices)])
+        extra = label_array(() if vertices is None else vertices)
+        everyone = np.concatenate([members, extra]) if len(extra) else members
         labels, positions = number(everyone)
         layers = closure(positions[: len(members)], sizes, len(labels), max_dim)
         self._hold(labels, layers, aligned(attributes, labels))
@@ -192,6 +205,15 @@ class Complex:
         """C^[d]: the (d−1)-skeleton with every d-simplex that it can hold."""
         return self.with_layer(self.candidates(dim))
 
+    def with_vertices(self, vertices: Iterable[Hashable]) -> Complex:
+        """The same simplices, with these vertices too."""
+        labels, positions = number(np.concatenate([self.labels, label_array(vertices)]))
+        layers = [
+            np.arange(len(labels), dtype=VERTEX)[:, None],
+            *(positions[rows] for rows in self._layers[1:]),
+        ]
+        return Complex.from_rows(labels, layers, aligned(self._attributes, labels))
+
     def with_attributes(self, attributes: pd.DataFrame | Mapping[str, Any] | None) -> Complex:
         """The same simplices with another attribute table."""
         return Complex.from_rows(self.labels, self._layers or [no_rows(0)], aligned(attributes, self.labels))
@@ -218,6 +240,14 @@ class Complex:
         top = self.dim if k is None else whole_number(k, "a dimension")
         numbers = dict(enumerate(betti_numbers(self._layers, top) if 0 <= top <= self.dim else []))
         return Counts.of(lambda dim: numbers.get(dim, 0), top) if k is None else numbers.get(k, 0)
+
+    to_networkx = exchange.to_networkx
+    to_xgi = exchange.to_xgi
+    to_toponetx = exchange.to_toponetx
+    to_gudhi = exchange.to_gudhi
+    to_adjacency = exchange.to_adjacency
+    to_incidence = exchange.to_incidence
+    to_pandas = exchange.to_pandas
 
     @cached_property
     def _position(self) -> dict[Hashable, int]:

@@ -11,11 +11,11 @@ from observables.errors import InputError
 
 
 def label_array(labels: Iterable[Hashable]) -> np.ndarray:
-    """The labels as an int64 array where they all fit one, else as an array of objects."""
+    """The labels as an integer array where they all fit one, else as an array of objects."""
     if isinstance(labels, range):
         return np.arange(labels.start, labels.stop, labels.step)
     if isinstance(labels, np.ndarray) and labels.dtype != np.uint64 and labels.dtype.kind in "iu":
-        return labels.astype(np.int64, copy=False)
+        return labels if labels.dtype == np.int32 else labels.astype(np.int64, copy=False)
     listed = list(labels)
     if set(map(type, listed)) - {int, str}:
         listed = [_plain(label) for label in listed]
@@ -43,11 +43,12 @@ def number(members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if members.dtype != object and len(members):
         low, high = int(members.min()), int(members.max())
         if high - low < 4 * len(members):  # a lookup table beats hashing
-            shifted = members - low
+            shifted = members - low if low else members
             seen = np.zeros(high - low + 1, bool)
             seen[shifted] = True
-            return np.flatnonzero(seen) + low, (np.cumsum(seen, dtype=np.int32) - 1)[shifted]
-    codes, distinct = pd.factorize(members)
+            positions = shifted if seen.all() else (np.cumsum(seen, dtype=np.int32) - 1)[shifted]
+            return np.flatnonzero(seen) + low, positions.astype(np.int32, copy=False)
+    codes, distinct = pd.factorize(members.astype(np.int64) if members.dtype == np.int32 else members)
     try:
         order = np.argsort(distinct)
     except TypeError:

@@ -19,7 +19,7 @@ def keys(rows: np.ndarray, n: int) -> np.ndarray:
     """One sortable key per row on `n` vertices: an integer where it fits, else bytes."""
     bits, width = int(n).bit_length(), rows.shape[1]
     if bits * width > 63:
-        return np.ascontiguousarray(rows, ">u4").view(f"V{4 * width}").ravel()
+        return rows.astype(">u4", order="C").view(f"V{4 * width}").ravel()
     packed = rows[:, 0].astype(np.int64)
     for column in rows.T[1:]:
         packed <<= bits
@@ -30,7 +30,8 @@ def keys(rows: np.ndarray, n: int) -> np.ndarray:
 def unique_rows(rows: np.ndarray, n: int) -> np.ndarray:
     """The distinct rows, in lexicographic order."""
     bits, width = int(n).bit_length(), rows.shape[1]
-    packed = np.sort(keys(rows, n))
+    packed = keys(rows, n)
+    packed.sort()
     is_new = np.ones(len(packed), bool)
     is_new[1:] = packed[1:] != packed[:-1]
     packed = packed[is_new]
@@ -38,7 +39,7 @@ def unique_rows(rows: np.ndarray, n: int) -> np.ndarray:
         return packed.view(">u4").reshape(-1, width).astype(VERTEX)
     distinct = np.empty((len(packed), width), VERTEX)
     for column in reversed(range(width)):
-        distinct[:, column] = packed & ((1 << bits) - 1)
+        np.bitwise_and(packed, (1 << bits) - 1, out=distinct[:, column], casting="unsafe")
         packed >>= bits
     return distinct
 

@@ -46,5 +46,13 @@ def test_compare(run, tmp_path):
     assert (tmp_path / "both.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_convert(run, tmp_path):
+    (tmp_path / "in.txt").write_text("1 2 3\n2 3 4\n")
+    assert "--format" in run("convert", tmp_path / "in.txt", tmp_path / "out.json")[0]
+    assert run("convert", tmp_path / "in.txt", tmp_path / "out.json", "--format", "groups")[0] == 0
+    assert json.loads(run("summary", tmp_path / "out.json", "--json")[1])["f"] == [4, 5, 2]
+    assert "is an input" in run("convert", tmp_path / "out.json", tmp_path / "out.json")[0]
+
+
 def test_a_missing_file(run, tmp_path):
     assert "absent.txt" in run("fit", tmp_path / "absent.txt")[0]

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from truth import EXPECTED, FIGURE_2, all_complexes
 
@@ -46,11 +45,9 @@ def test_pooled_sizes():
 
 
 def test_households(data):
-    edges, members = (pd.read_csv(data / "households" / name) for name in ("edges.csv", "members.csv"))
-    homes = [
-        Complex(edges.loc[edges.household == home, ["source", "target"]].to_numpy(), people.member)
-        for home, people in members.groupby("household")
-    ]
+    homes = maxent.read(
+        data / "households/edges.csv", by="household", attributes=data / "households/members.csv"
+    )
     fit, expected = maxent.fit(homes, "f(1) + phi(2)"), EXPECTED["households"]
     assert len(homes) == 318 and fit.status == "converged"
     assert fit.mean.tolist() == pytest.approx(expected["observed"], rel=1e-10)

@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from maxent.command import fits
+from maxent.command import files, fits
+from maxent.command.reading import with_shared_options
 
 app = typer.Typer(
     help="Maximum-entropy models of simplicial complexes.",
@@ -13,8 +14,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for subcommand in (fits.summary, fits.fit, fits.solve, fits.compare):
-    app.command()(subcommand)
+for subcommand in (files.summary, fits.fit, fits.solve, fits.compare, files.convert):
+    app.command()(with_shared_options(subcommand))
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,19 +12,30 @@ from typer import Argument, Option
 
 import maxent
 
-File = Annotated[Path, Argument(help="The data file.")]
-MaxDim = Annotated[int | None, Option(help="Leave out simplices above this dimension.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Method = Annotated[str | None, Option(help="auto or exact.")]
 Solver = Annotated[str | None, Option(help="newton, lbfgs or adam.")]
-Seed = Annotated[int | None, Option(help="Makes random results repeatable.")]
-Jobs = Annotated[int | None, Option(help="Threads to use; by default, every core.")]
-Progress = Annotated[bool | None, Option("--progress/--no-progress", help="By default, shown in a terminal.")]
 Vertices = Annotated[int, Argument(metavar="N", help="The number of vertices.")]
-Flag = Annotated[bool, Option("--flag", help="Flag (clique) complexes only.")]
-AllVertices = Annotated[
-    bool, Option("--all-vertices/--any-vertices", help="Whether every vertex is present.")
-]
+
+
+@dataclass(frozen=True)
+class Running:
+    seed: Annotated[int | None, Option(help="Makes random results repeatable.")] = None
+    n_jobs: Annotated[int | None, Option(help="Threads to use; by default, every core.")] = None
+    progress: Annotated[
+        bool | None, Option("--progress/--no-progress", help="By default, shown in a terminal.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class SpaceOptions:
+    n: Vertices
+    max_dim: Annotated[int | None, Option(help="The highest dimension.")] = None
+    flag: Annotated[bool, Option("--flag", help="Flag (clique) complexes only.")] = False
+    any_vertices: Annotated[bool, Option("--any-vertices", help="Let vertices be absent.")] = False
+
+    def space(self) -> Any:
+        return maxent.Space(self.n, self.max_dim, all_vertices=not self.any_vertices, flag=self.flag)
 
 
 def assignments(texts: list[str]) -> dict[str, float]:

@@ -1,26 +1,168 @@
-"""Open a group list or an edge list."""
+"""Open a file: work out its format, read its records, and take their closure."""
 
 import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from maxent.files import hif, networks, nverts, tabular
+from maxent.files.attributes import attribute_tables
+from maxent.files.records import Records
+from maxent.files.tabular import Options, Tabular
+from maxent.files.text import text_of
+from observables.closure import distinct_groups
 from observables.complex import Complex
-from observables.errors import InputError
+from observables.errors import InputError, whole_number
+from observables.labels import number
+
+_STRUCTURED: dict[str, tuple[str, str, Callable[[str], Records]]] = {
+    # format: its name, how its text begins, and its reader
+    "xgi": (
+        "xgi's JSON",
+        r'\s*\{\s*"(hypergraph-data|node-data|edge-data|edge-dict|type)"',
+        lambda text: hif.read_xgi(hif.parsed_json(text)),
+    ),
+    "hif": ("HIF", r'\s*(\{\s*["}]|\[\s*[][{"\d])', lambda text: hif.read_hif(hif.parsed_json(text))),
+    "mtx": ("MatrixMarket", r"(?i)\s*%+\s*MatrixMarket", networks.read_matrix_market),
+    "graphml": ("GraphML", r"\s*<(\?xml|graphml|!|html)", networks.read_graphml),
+    "gml": ("GML", r"(\s*(#|Creator\b|Version\b)[^\r\n]*+)*+\s*graph\s*\[", networks.read_gml),
+    "pajek": ("Pajek", r"(?i)(\s*%[^\r\n]*+)*+\s*\*(vertices|network)\b", networks.read_pajek),
+}
+FORMATS = (*tabular.FORMATS, "nverts", *_STRUCTURED)
+_SUFFIXES = {".json": "hif", ".hif": "hif", ".mtx": "mtx", ".graphml": "graphml", ".gml": "gml"}
+
+
+class Collection(list[Complex]):
+    """The complexes of one file, in the order of their `by` values, which `keys()` gives."""
+
+    def __init__(self, complexes: dict[Hashable, Complex]) -> None:
+        super().__init__(complexes.values())
+        self._by_key = complexes
+
+    def keys(self) -> list[Hashable]:
+        return list(self._by_key)
+
+    def values(self) -> list[Complex]:
+        return list(self._by_key.values())
+
+    def items(self) -> Iterator[tuple[Hashable, Complex]]:
+        return iter(self._by_key.items())
 
 
 def read(
-    path: str | PathLike[str], *, max_dim: int | None = None, attributes: pd.DataFrame | None = None
-) -> Complex:
-    """The complex of a file with one group, or one edge, on each line."""
+    path: str | PathLike[str],
+    *,
+    max_dim: int | None = None,
+    format: str | None = None,
+    columns: Sequence[int | str] | None = None,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    by: int | str | None = None,
+    window: float | None = None,
+    attributes: str | PathLike[str] | pd.DataFrame | None = None,
+    names: Sequence[str] | None = None,
+    tell: Callable[[str], Any] | None = None,
+) -> Any:
+    """The complex in a file; with `by`, a list of them. A file that could be read two ways is refused.
+
+    `format` is one of groups, edges, members, contacts, nverts, hif, xgi, mtx, graphml, gml and pajek.
+    `columns` and `by` are names, or numbers from 0. `attributes` is a table with a row per vertex, and
+    `names` names its columns if it has no header. `tell=print` says how the file was read.
+    """
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"read takes the path of a file; got {type(path).__name__}")
+    if format not in (None, *FORMATS):
+        raise InputError(f"format must be one of {', '.join(FORMATS)}; got {format!r}")
+    if names is not None and attributes is None:
+        raise InputError("names= names the columns of attributes=; to choose the file's own, use columns=")
+    if max_dim is not None:
+        whole_number(max_dim, "max_dim")
     try:
-        lines = Path(path).read_text("utf-8-sig").splitlines()
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"cannot read {path}: {error}") from None
-    groups = [re.split(r"[,\s]+", line.strip()) for line in lines if line.strip() and line[0] not in "#%"]
-    if not groups:
-        raise InputError(f"{path} holds no groups")
-    if all(re.fullmatch(r"0|-?[1-9]\d*", label) for group in groups for label in group):
-        return Complex([map(int, group) for group in groups], max_dim=max_dim, attributes=attributes)
-    return Complex(groups, max_dim=max_dim, attributes=attributes)
+        how, parts = _records(
+            Path(path), Options(format, _listed(columns) or (), by, window, header, delimiter, max_dim)
+        )
+        complexes = {key: each.closure(max_dim) for key, each in parts.items()}
+        if attributes is not None:
+            complexes = _joined(complexes, attributes, _listed(names), by)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if tell:
+        tell(f"Read {Path(path).name} as {how}: {_account(parts, complexes, max_dim)}.")
+    return complexes[None] if by is None else Collection(complexes)
+
+
+def _listed(names: Any) -> list[Any] | None:
+    if isinstance(names, str):
+        return [name.strip() for name in names.split(",")]
+    return None if names is None else list(names)
+
+
+def _records(path: Path, options: Options) -> tuple[str, dict[Hashable, Records]]:
+    if options.format == "nverts" or (options.format is None and nverts.companions(path)):
+        how, reader, text = "the nverts layout", lambda _: nverts.read_nverts(path), ""
+    else:
+        text = text_of(path)
+        format = options.format or _sniffed(path, text)
+        if format not in _STRUCTURED:
+            table = Tabular(path, text, options)
+            return str(table), table.records()
+        how, _, reader = _STRUCTURED[format]
+    for option in ("columns", "by", "window", "header", "delimiter"):
+        if getattr(options, option) not in (None, ()):
+            raise InputError(f"{option}= applies to delimited text, not to {how}")
+    return how, {None: reader(text)}
+
+
+def _sniffed(path: Path, text: str) -> str | None:
+    start = text[:4096]
+    if start.lstrip().startswith("{") and '"edge-dict"' in text and '"incidences"' not in text:
+        return "xgi"
+    found = (name for name, (_, begins, _) in _STRUCTURED.items() if re.match(begins, start))
+    return next(found, None) or _SUFFIXES.get(Path(path.name.removesuffix(".gz")).suffix.lower())
+
+
+def _joined(
+    complexes: dict[Hashable, Complex], source: Any, names: Sequence[str] | None, by: int | str | None
+) -> dict[Hashable, Complex]:
+    """With attributes, whose rows may add vertices, and even whole complexes of isolated ones."""
+    vertices = number(np.concatenate([c.labels for c in complexes.values()]))[0]
+    tables = attribute_tables(source, names, by, vertices, list(complexes))
+    # One table of everyone cannot say to which complex a stranger belongs.
+    shared = len(tables) > 1 and len({id(table) for table in tables.values()}) == 1
+    joined = {}
+    for key, table in tables.items():
+        c = complexes.get(key, Complex())
+        if c.attributes is not None and table.index.is_unique:
+            table = table.combine_first(c.attributes)
+        joined[key] = (c if shared else c.with_vertices(table.index)).with_attributes(table)
+    return joined
+
+
+def _account(parts: dict[Hashable, Records], complexes: dict[Hashable, Complex], max_dim: int | None) -> str:
+    unit = next(iter(parts.values())).unit
+    listed = sum(len(each.sizes) for each in parts.values())
+    if unit == "edge" and max_dim != 0:
+        distinct = sum(c.f(1) for c in complexes.values())
+    else:
+        distinct = sum(distinct_groups(each.members, each.sizes) for each in parts.values())
+    dropped = sum((Counter(each.dropped) for each in parts.values()), Counter())
+    text = f"{_counted(distinct, unit)} on {_counted(sum(c.f(0) for c in complexes.values()), 'vertex')}"
+    if None not in parts:
+        text += f", in {len(complexes):,} complexes"
+    if listed > distinct:
+        text += f"; merged {_counted(listed - distinct, 'repeat')}"
+    if dropped:
+        text += f"; dropped {' and '.join(_counted(count, noun) for noun, count in dropped.items())}"
+    if max_dim is not None and (cut := sum(int((each.sizes > max_dim + 1).sum()) for each in parts.values())):
+        text += f"; cut {_counted(cut, 'larger group')} to dimension {max_dim}"
+    return text
+
+
+def _counted(count: int, noun: str) -> str:
+    plural = noun.replace("vertex", "vertices") if "vertex" in noun else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"

@@ -1,0 +1,101 @@
+"""Which row of a delimited file is its header, and what the columns' names say they hold."""
+
+import re
+from collections.abc import Sequence
+
+from maxent.files.delimited import NUMBER, Row
+from observables.errors import InputError
+
+_PEOPLE = (
+    "node|vertex|person|member|user|author|actor|individual|character|protein|gene|student|participant|name"
+)
+_ROLES = {
+    "source": rf"(source|from|src|sender|ego|tail|origin|caller)({_PEOPLE})?(id)?",
+    "target": rf"(target|to|dst|tgt|dest|destination|receiver|recipient|alter|head|callee)({_PEOPLE})?(id)?",
+    "time": r"time|timestamp|date|datetime|ts|t",
+    "group": r"(group|hyperedge|edge|simplex|facet|event|paper|article|committee|team|meeting)(id|name)?",
+    "member": rf"({_PEOPLE})(id|name)?",
+    "numbered": rf"({_PEOPLE}|id|v|n)(id)?(\d+|[abij])|[ijuv]",
+    "other": r"weights?|value|count|type|label|role|id|index|household|year",
+}
+_MOST_TITLES = 5
+
+
+def role(name: str) -> str | None:
+    word = re.sub(r"[\W_]", "", name).casefold()
+    return next((each for each, pattern in _ROLES.items() if re.fullmatch(pattern, word)), None)
+
+
+def position(column: int | str, header: Sequence[str] | None, width: int, option: str) -> int:
+    """The place of a column that the user gave by name, in any letter case, or by number from 0."""
+    folded = [name.casefold() for name in header or ()]
+    if isinstance(column, str) and folded.count(column.casefold()) == 1:
+        return folded.index(column.casefold())
+    if str(column).isdecimal() and int(column) < width:
+        return int(column)
+    choices = f"its columns are {', '.join(header)}" if header else f"they are numbered 0 to {width - 1}"
+    raise InputError(f"{option} names {column!r}, which is not one column of the file; {choices}")
+
+
+def split(
+    sample: list[Row], wanted: Sequence[int | str], header: bool | None
+) -> tuple[list[str] | None, int]:
+    """The header's names, if there is one, and how many rows stand above the data, titles included.
+
+    `wanted` has the columns that the user named or numbered; `header` is the user's word, if given.
+    """
+    if header is False:
+        return None, 0
+    named = {each.casefold() for each in wanted if isinstance(each, str) and not each.isdecimal()}
+    numbered = [int(each) for each in wanted if str(each).isdecimal()]
+    numeric = [all(NUMBER.fullmatch(cell) for cell in _chosen(row.cells, numbered) if cell) for row in sample]
+    for index, row in enumerate(sample[: _MOST_TITLES + 1]):
+        if named & {cell.casefold() for cell in row.cells} or (not named and _is_header(sample, index)):
+            return row.cells, index + 1
+        if numeric[index]:
+            break
+    if header:
+        return sample[0].cells, 1
+    top = numeric.index(True) if any(numeric) else 0
+    if 0 < top <= _MOST_TITLES and all(numeric[top:]) and not _recurs(sample, top - 1):
+        last = sample[top - 1].cells
+        if len(sample) - top >= 5 or all(role(cell) for cell in last) or any(" " in cell for cell in last):
+            return (last if len(last) == len(sample[top].cells) else None), top
+        if all(cell.isalpha() and cell.isascii() and cell.islower() for cell in last):
+            raise _doubt(sample[0])
+    if any(
+        role(cell) in ("source", "target", "member") and len(cell) > 3 for cell in sample[0].cells
+    ) and not _recurs(sample, 0):
+        raise _doubt(sample[0])
+    return None, 0
+
+
+def _chosen(cells: list[str], numbered: list[int]) -> list[str]:
+    return [cells[i] if i < len(cells) else "absent" for i in numbered] or cells
+
+
+def _is_header(sample: list[Row], index: int) -> bool:
+    roles = [role(cell) for cell in sample[index].cells]
+    if {"source", "target"} <= set(roles) or {"group", "member"} <= set(roles):
+        return True
+    # Words such as node1, or single letters, are labels where the rows below use the same kind.
+    below = [cell for row in sample[index + 1 : index + 20] for cell in row.cells]
+    if _recurs(sample, index) or any(
+        role(cell) == "numbered" or re.fullmatch(r"[a-z]", cell) for cell in below
+    ):
+        return False
+    return bool(below) and len(roles) - roles.count(None) >= 2
+
+
+def _recurs(sample: list[Row], index: int) -> bool:
+    words = set(sample[index].cells) - {""}
+    return any(
+        not words.isdisjoint(row.cells) and row.cells != sample[index].cells for row in sample[index + 1 :]
+    )
+
+
+def _doubt(row: Row) -> InputError:
+    return InputError(
+        f"line {row.line} ({', '.join(row.cells)[:60]}) may be a header or may hold labels; "
+        "pass header=True or header=False (--header, --no-header)"
+    )

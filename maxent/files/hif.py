@@ -1,0 +1,112 @@
+"""The Hypergraph Interchange Format, and xgi's older JSON."""
+
+import json
+import re
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from maxent.files.records import Records
+from maxent.files.text import typed
+from observables.complex import Complex
+from observables.errors import InputError
+from observables.exchange import attribute_records, attribute_table
+from observables.labels import label_array
+
+
+def _list_of(identifiers: list[str], **others: Any) -> dict[str, Any]:
+    """The rule for a list of records that have these identifiers, and may have a weight and attributes."""
+    fields = {name: {"type": ["string", "integer"]} for name in identifiers}
+    fields |= {"weight": {"type": "number"}, "attrs": {"type": "object"}, **others}
+    return {"type": "array", "items": _only(fields, identifiers)}
+
+
+def _only(fields: dict[str, Any], required: list[str]) -> dict[str, Any]:
+    return {"type": "object", "properties": fields, "required": required, "additionalProperties": False}
+
+
+@cache
+def _validator() -> Any:
+    import fastjsonschema
+
+    sections = {
+        "incidences": _list_of(["edge", "node"], direction={"enum": ["head", "tail"]}),
+        "nodes": _list_of(["node"]),
+        "edges": _list_of(["edge"]),
+        "network-type": {"enum": ["asc", "directed", "undirected"]},
+        "metadata": {"type": "object"},
+    }
+    return fastjsonschema.compile(_only(sections, ["incidences"]))
+
+
+def parsed_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not valid JSON: {error}") from None
+
+
+def read_hif(document: Any) -> Records:
+    try:
+        _validator()(document)
+    except ValueError as error:
+        reason = re.sub(r"^data ", "the file ", str(error)).removeprefix("data.")
+        raise InputError(f"it is not valid HIF: {reason}") from None
+    edges, members = (label_array(each[key] for each in document["incidences"]) for key in ("edge", "node"))
+    nodes: dict[Any, dict[str, Any]] = {}
+    for each in document.get("nodes", ()):
+        weight = {"weight": each["weight"]} if "weight" in each else {}
+        nodes.setdefault(each["node"], {}).update(weight | each.get("attrs", {}))
+    dropped = {"direction": sum("direction" in each for each in document["incidences"])}
+    return Records.of_memberships(
+        edges, members, vertices=label_array(nodes), attributes=attribute_table(nodes), dropped=dropped
+    )
+
+
+def read_xgi(document: Any) -> Records:
+    """JSON keys are always text, so labels are typed as in a text file."""
+    groups, nodes = (
+        document.get(key, {}) if isinstance(document, dict) else None for key in ("edge-dict", "node-data")
+    )
+    if not (
+        isinstance(groups, dict)
+        and isinstance(nodes, dict)
+        and "edge-dict" in document
+        and all(
+            isinstance(each, list) and all(isinstance(v, str | int) for v in each) for each in groups.values()
+        )
+        and all(isinstance(each, dict) for each in nodes.values())
+    ):
+        raise InputError(
+            'xgi\'s JSON needs "edge-dict" with a list of nodes for each edge, and "node-data" with objects'
+        )
+    labels = typed(np.array([*nodes, *chain.from_iterable(groups.values())], object))
+    vertices, sizes = labels[: len(nodes)], np.fromiter(map(len, groups.values()), np.int64)
+    attributes = attribute_table(dict(zip(vertices.tolist(), nodes.values(), strict=True)))
+    return Records(labels[len(nodes) :], sizes, vertices, attributes)
+
+
+def hif_text(c: Complex) -> str:
+    groups = (facet for facet in c.facets() if len(facet) > 1)
+    document = {
+        "network-type": "asc",
+        "metadata": {"creator": "simplicial-maxent"},
+        "nodes": [{"node": vertex} | ({"attrs": own} if own else {}) for vertex, own in attribute_records(c)],
+        "incidences": [
+            {"edge": edge, "node": vertex} for edge, facet in enumerate(groups) for vertex in facet
+        ],
+    }
+    try:
+        return json.dumps(document, allow_nan=False, default=_plain) + "\n"
+    except (TypeError, ValueError) as error:
+        raise InputError(f"an attribute cannot be written as JSON: {error}") from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    raise TypeError(f"{value!r} is not a number, text, list or date")
