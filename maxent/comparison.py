@@ -126,15 +126,13 @@ def _ensemble(given: Any) -> Distribution:
 
 
 def _exact_distances(first: Distribution, second: Distribution) -> np.ndarray:
-    (model, theta, face), (other, other_theta, other_face) = first.law.compact, second.law.compact
+    (model, *_), (other, *_) = first.law.compact(), second.law.compact()
     table = census(first.space, model + other)
     log_p, log_q = (
-        table.log_probabilities(
-            np.pad(own, padding), [np.pad(direction, padding) for direction in directions]
-        )
-        for own, directions, padding in (
-            (theta, face, (0, other.size)),
-            (other_theta, other_face, (model.size, 0)),
+        table.tapered(taper).log_probabilities(theta, face)
+        for _, theta, face, taper in (
+            first.law.compact(after=other.size),
+            second.law.compact(before=model.size),
         )
     )
     return np.array([_kl(log_p, log_q), _kl(log_q, log_p), abs(np.exp(log_p) - np.exp(log_q)).sum() / 2])
@@ -188,6 +186,8 @@ def _sampled_kl(
 ) -> tuple[float, float]:
     """KL = −S + θ·x̄ + ln Z where the means are exact, and else the draws' mean log-ratio."""
     try:
+        if other.law.taper:
+            raise TooLargeError("a taper is not linear in the means")
         cross = other.law.log_z - other.law.log_weight(own._exact_mean(other.law.model))
         return max(cross - own.entropy, 0.0), float(np.hypot(own.error["entropy"], other.error["log_z"]))
     except TooLargeError:

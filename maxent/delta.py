@@ -188,8 +188,8 @@ class DeltaLaw(Law):
     def exact_mean(self, query: Model) -> np.ndarray:
         return self.delta._exact_mean(query) if query.linear else super().exact_mean(query)
 
-    def draws(self, count: int, rng: np.random.Generator, method: str | None) -> list[Complex]:
-        return self.delta._draws(count, rng, method)
+    def _own_draws(self, count: int, rng: np.random.Generator) -> list[Complex]:
+        return self.delta._draws(count, rng, None)
 
 
 def erdos_renyi(n: Vertices, p: float) -> Delta:

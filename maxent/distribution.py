@@ -47,6 +47,9 @@ class Distribution(ABC):
     def _exact_mean(self, query: Model) -> np.ndarray:
         return self.law.exact_mean(query)
 
+    def _estimated_mean(self, query: Model) -> tuple[np.ndarray, np.ndarray]:
+        return self._exact_mean(query), np.zeros(query.size)
+
     def _values(self, query: Model, count: int, rng: np.random.Generator, method: str | None) -> np.ndarray:
         batches = (
             self._draws(len(range(count)[part]), rng, method) for part in work.slices(count, self._batch)
@@ -68,16 +71,18 @@ class Distribution(ABC):
     def mean(self, terms: Any, count: int = AVERAGED_DRAWS, seed: work.Seed = 0) -> pd.Series:
         """The expected value of each component of the terms.
 
-        It is exact where it can be. Otherwise it averages `count` draws, and `attrs["error"]` has the
+        It is exact where it can be. Otherwise it averages a chain, or `count` draws, and `attrs["error"]` has the
         standard errors.
         """
         query = Model.of(terms, self.space.frame)
         try:
-            return query.series(self._exact_mean(query))
+            means, errors = self._estimated_mean(query)
         except TooLargeError:
             values = self._values(query, whole_number(count, "count", 2), work.generator(seed), None)
-        mean = query.series(values.mean(axis=0))
-        mean.attrs["error"] = query.series(values.std(axis=0, ddof=1) / np.sqrt(count)).to_dict()
+            means, errors = values.mean(axis=0), values.std(axis=0, ddof=1) / np.sqrt(count)
+        mean = query.series(means)
+        if errors.any():
+            mean.attrs["error"] = query.series(errors).to_dict()
         return mean
 
     def distribution(self, terms: Any) -> pd.Series:

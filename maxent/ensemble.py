@@ -10,12 +10,12 @@ import pandas as pd
 
 from maxent import work
 from maxent.assignment import assigned
-from maxent.choice import choose_engine
 from maxent.distribution import Distribution
-from maxent.law import ExactLaw, Law
+from maxent.law import Law, law_for
 from maxent.space import Space
 from observables.complex import Complex
 from observables.errors import InputError
+from observables.model import Model
 from observables.term import Terms
 
 
@@ -33,12 +33,15 @@ class Ensemble(Distribution):
         theta: Mapping[Any, Any] | pd.Series,
         *,
         method: str | None = None,
+        seed: work.Seed = 0,
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> None:
         model, vector = assigned(theta, checked(space).frame, "theta")
         with work.settings(n_jobs, progress):
-            self._law: Law = ExactLaw(space, model, vector, (), choose_engine(space, model, method))
+            self._law: Law = law_for(
+                space, model, vector, method=method, seed=int(work.generator(seed).integers(2**63))
+            )
         self.space = space
 
     @classmethod
@@ -74,12 +77,27 @@ class Ensemble(Distribution):
         return self.law.entropy
 
     @property
+    def error(self) -> dict[str, float]:
+        return self.law.error
+
+    @property
     def phases(self) -> pd.DataFrame:
         """A row per phase, sparsest first: its weight and its means."""
         return phase_table(*self.law.phases, self.law.model.names)
 
     def _log_prob(self, c: Complex) -> float:
         return self.law.log_weight(self.law.model.value(c)) - self.log_z
+
+    def _estimated_mean(self, query: Model) -> tuple[np.ndarray, np.ndarray]:
+        return self.law.estimated_mean(query)
+
+    def _values(self, query: Model, count: int, rng: np.random.Generator, method: str | None) -> np.ndarray:
+        quick = (
+            None
+            if method in ("perfect", "exact")
+            else self.law.drawing_by(method).quick_values(query, count, rng)
+        )
+        return super()._values(query, count, rng, method) if quick is None else quick
 
     def _draws(self, count: int, rng: np.random.Generator, method: str | None) -> list[Complex]:
         return self.law.draws(count, rng, method)

@@ -1,6 +1,7 @@
 """The entry points that find θ: from targets, from a table of targets, or from data."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ import pandas as pd
 import solvers
 from maxent import work
 from maxent.assignment import assigned
-from maxent.choice import choose_engine
+from maxent.choice import exact_or_refuse
 from maxent.ensemble import checked
-from maxent.estimation import Group, checked_solver, estimate
+from maxent.estimation import checked_solver, estimate
 from maxent.observed import Observed
+from maxent.problem import Group, Problem
 from maxent.result import Fit
 from maxent.space import Space
+from maxent.taper import Taper, check_taper
 from observables.errors import InputError
 from observables.model import Model
 from observables.parsing import as_terms
@@ -25,6 +28,7 @@ def solve(
     space: Space,
     targets: Mapping[Any, Any] | pd.Series,
     *,
+    taper: Any = None,
     method: str | None = None,
     solver: Any = None,
     seed: work.Seed = None,
@@ -37,8 +41,10 @@ def solve(
     [-0.2912, 0.9951]
     """
     model, target = assigned(targets, checked(space).frame, "targets")
+    check_taper(taper, model.terms)
+    problem = _tapered(Problem([Group(space, model)], target), taper)
     with work.settings(n_jobs, progress):
-        return Fit(model.terms, [estimate([Group(space, model)], target, method, solver)])
+        return Fit(model.terms, [estimate(problem, method, solver, work.generator(seed))])
 
 
 def fit(
@@ -47,6 +53,7 @@ def fit(
     *,
     space: Space | None = None,
     layered: bool = False,
+    taper: Any = None,
     method: str | None = None,
     solver: Any = None,
     seed: work.Seed = None,
@@ -57,13 +64,26 @@ def fit(
 
     Without `space`, each complex keeps its own vertices and is cut to the highest dimension that the
     terms read. With `layered=True`, each dimension is fitted given the one below, as in Δ.
+    `taper` constrains the spread too: True, some of the terms, or {term: τ}.
     """
     terms = as_terms(terms)
     observed = Observed.of(data, terms, space)
     layers: dict[Any, Any] = observed.layers(terms) if layered else {None: terms}
+    check_taper(taper, terms)
+    problems, rng = (
+        (_tapered(observed.problem(own, layer), taper) for layer, own in layers.items()),
+        work.generator(seed),
+    )
     with work.settings(n_jobs, progress):
-        estimates = [estimate(*observed.problem(own, layer), method, solver) for layer, own in layers.items()]
+        estimates = [estimate(problem, method, solver, rng) for problem in problems]
         return Fit(terms, estimates, observed, list(layers) if layered else None)
+
+
+def _tapered(problem: Problem, choice: Any) -> Problem:
+    taper = Taper.of(choice, problem.model, problem.target / sum(problem.copies))
+    if taper and len(problem.groups) > 1:
+        raise InputError("a taper has one centre, so it needs complexes on one space; these differ")
+    return replace(problem, taper=taper)
 
 
 def solve_many(
@@ -83,7 +103,7 @@ def solve_many(
     model, matrix = _target_matrix(checked(space), targets)
     rows = []
     with work.settings(n_jobs, progress):
-        family = choose_engine(space, model, "exact").family
+        family = exact_or_refuse(space, model).family
         solutions = solvers.solve_many(family, matrix, solver=checked_solver(solver), names=model.names)
         for label, found in zip(targets.index, work.tracked(solutions, len(matrix), "Solving"), strict=True):
             if not isinstance(found, InfeasibleError):

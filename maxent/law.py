@@ -8,11 +8,13 @@ from math import comb
 import numpy as np
 import pandas as pd
 
-from maxent.choice import choose_engine
+from maxent.choice import METHODS, choose_engine, exact_or_refuse
 from maxent.engine import Engine, Face, Sampler
 from maxent.exact.routes import census
+from maxent.independent.layer import is_independent
 from maxent.phases import split_phases
 from maxent.space import Space
+from maxent.taper import Taper
 from observables.complex import Complex
 from observables.counts import f, phi
 from observables.errors import InputError, TooLargeError
@@ -24,8 +26,10 @@ from observables.rows import subsets
 class Law(ABC):
     """θ on a face of the hull; the face is empty off the boundary."""
 
-    def __init__(self, space: Space, model: Model, theta: np.ndarray, face: Face = ()) -> None:
-        self.space, self.model, self.theta, self.face = space, model, theta, face
+    def __init__(
+        self, space: Space, model: Model, theta: np.ndarray, face: Face = (), taper: Taper | None = None
+    ) -> None:
+        self.space, self.model, self.theta, self.face, self.taper = space, model, theta, face, taper
 
     @property
     @abstractmethod
@@ -37,11 +41,24 @@ class Law(ABC):
         """The mean of the model's own statistics."""
 
     @abstractmethod
-    def draws(self, count: int, rng: np.random.Generator, method: str | None) -> list[Complex]: ...
+    def _own_draws(self, count: int, rng: np.random.Generator) -> list[Complex]: ...
+
+    @property
+    def mean_penalty(self) -> float:
+        """The mean of the taper."""
+        return 0.0
+
+    @property
+    def penalty_error(self) -> float:
+        return 0.0
 
     @property
     def entropy(self) -> float:
-        return float(self.log_z + self.theta @ self.own_mean)
+        return float(self.log_z + self.theta @ self.own_mean + self.mean_penalty)
+
+    @property
+    def error(self) -> dict[str, float]:
+        return {"log_z": 0.0, "entropy": 0.0}
 
     @property
     def phases(self) -> tuple[np.ndarray, np.ndarray]:
@@ -49,11 +66,53 @@ class Law(ABC):
         return np.ones(1), self.own_mean[None]
 
     def log_weight(self, x: np.ndarray) -> float:
-        """−θ·x, or −inf off the face."""
+        """−θ·x less the taper, or −inf off the face."""
         for direction in self.face:
             if direction @ (x - self.own_mean) > 1e-12 * (abs(direction) @ (abs(x) + abs(self.own_mean))):
                 return -np.inf
-        return float(-self.theta @ x)
+        return float(-self.theta @ x - (self.taper.penalty(x) if self.taper else 0))
+
+    def drawing_by(self, method: str | None) -> "Law":
+        """The law that draws by this method; a perfect draw needs only θ."""
+        if method not in (None, *METHODS, "perfect"):
+            raise InputError(f"method must be one of {', '.join(METHODS)}, perfect; got {method!r}")
+        return self._by_chains if method == "mcmc" else self
+
+    @cached_property
+    def _by_chains(self) -> "Law":
+        from maxent.montecarlo.law import ChainLaw
+
+        if any(np.count_nonzero(direction) > 1 for direction in self.face):
+            raise InputError(
+                "single moves need not connect this boundary law's face; draw it with the default method"
+            )
+        return ChainLaw(
+            self.space, self.model, self.theta, [np.sign(direction) for direction in self.face], self.taper
+        )
+
+    def draws(self, count: int, rng: np.random.Generator, method: str | None) -> list[Complex]:
+        if method == "perfect" and not (is_independent(self.space, self.model) and not self.taper):
+            from maxent.montecarlo.perfect import perfect_draws
+
+            return perfect_draws(self.space, self.model, self.theta, self.face, self.taper, count, rng)
+        return self.drawing_by(method)._own_draws(count, rng)
+
+    def quick_values(self, query: Model, count: int, rng: np.random.Generator) -> np.ndarray | None:
+        """The query's values on draws, if they can be had without building complexes."""
+        return None
+
+    def own_columns(self, query: Model) -> np.ndarray | None:
+        """Where the query's components stand in the model, if they all do."""
+        own = dict(zip(self.model.terms, self.model.slices, strict=True))
+        return (
+            np.r_[tuple(own[term] for term in query.terms)]
+            if all(term in own for term in query.terms)
+            else None
+        )
+
+    def estimated_mean(self, query: Model) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and its Monte Carlo error. Raises TooLargeError where only fresh draws can tell."""
+        return self.exact_mean(query), np.zeros(query.size)
 
     def exact_mean(self, query: Model) -> np.ndarray:
         """Raises TooLargeError where no exact sum reaches."""
@@ -65,32 +124,41 @@ class Law(ABC):
             and not self.space.where
         ):
             return linear_mean(query, self._count)
-        model, theta, face = self.compact
-        theta, *face = (np.pad(vector, (0, query.size)) for vector in (theta, *face))
-        family = choose_engine(self.space, model + query, "exact").family
+        model, theta, face, taper = self.compact(after=query.size)
+        family = exact_or_refuse(self.space, model + query, taper).family
         return family.on(face).log_z_and_mean(theta)[1][model.size :]
 
     def _count(self, dim: int, boundary: bool) -> float:
         return float(self.exact_mean(Model.of((phi if boundary else f)(dim), self.space.frame))[0])
 
     def distribution(self, query: Model) -> pd.Series:
-        model, theta, face = self.compact
-        theta, *face = (np.pad(vector, (0, query.size)) for vector in (theta, *face))
-        table = census(self.space, model + query)
+        model, theta, face, taper = self.compact(after=query.size)
+        table = census(self.space, model + query).tapered(taper)
         return tabulated(table.rows[:, model.size : -1], table.probabilities(theta, face), query)
 
-    @cached_property
-    def compact(self) -> tuple[Model, np.ndarray, Face]:
-        """The same law with few components: a long weighted count becomes θ·x and the face's directions."""
-        if self.model.size <= 16 or not self.model.linear:
-            return self.model, self.theta, self.face
-        theta, *face = np.eye(1 + len(self.face))
-        return self.model.projected([self.theta, *self.face]), theta, face
+    def compact(self, before: int = 0, after: int = 0) -> tuple[Model, np.ndarray, Face, Taper | None]:
+        """The same law with few components, and its numbers padded for a model that measures other things too.
+
+        A long weighted count becomes just θ·x and the face's directions.
+        """
+        model, vectors = self.model, [self.theta, *self.face]
+        if model.size > 16 and model.linear and not self.taper:
+            model, vectors = model.projected(vectors), list(np.eye(len(vectors)))
+        theta, *face = (np.pad(vector, (before, after)) for vector in vectors)
+        return model, theta, face, self.taper and self.taper.padded(before, after)
 
 
 class ExactLaw(Law):
-    def __init__(self, space: Space, model: Model, theta: np.ndarray, face: Face, engine: Engine) -> None:
-        super().__init__(space, model, theta, face)
+    def __init__(
+        self,
+        space: Space,
+        model: Model,
+        theta: np.ndarray,
+        face: Face,
+        engine: Engine,
+        taper: Taper | None = None,
+    ) -> None:
+        super().__init__(space, model, theta, face, taper)
         self.engine = engine
 
     @cached_property
@@ -105,25 +173,44 @@ class ExactLaw(Law):
     def own_mean(self) -> np.ndarray:
         return self._totals[1]
 
+    @property
+    def mean_penalty(self) -> float:
+        if self.taper is None:
+            return 0.0
+        variances = np.diag(self.engine.family.on(self.face).moments(self.theta).covariance)
+        return float(self.taper.penalty(self.own_mean) + self.taper.tau @ variances)
+
     def exact_mean(self, query: Model) -> np.ndarray:
-        own = dict(zip(self.model.terms, self.model.slices, strict=True))
-        if all(term in own for term in query.terms):
-            return np.concatenate([self.own_mean[own[term]] for term in query.terms])
-        return super().exact_mean(query)
+        columns = self.own_columns(query)
+        return super().exact_mean(query) if columns is None else self.own_mean[columns]
 
     @cached_property
     def _sampler(self) -> Sampler:
         return self.engine.sampler(self.theta, self.face)
 
-    def draws(self, count: int, rng: np.random.Generator, method: str | None) -> list[Complex]:
-        if method not in (None, "auto", "exact"):
-            raise InputError(f"method must be auto or exact; got {method!r}")
+    def _own_draws(self, count: int, rng: np.random.Generator) -> list[Complex]:
         return self._sampler(count, rng)
 
     @cached_property
     def phases(self) -> tuple[np.ndarray, np.ndarray]:
         profile = self.engine.by_edges(self.theta, self.face)
         return (profile and split_phases(*profile[1:])) or super().phases
+
+
+def law_for(
+    space: Space,
+    model: Model,
+    theta: np.ndarray,
+    face: Face = (),
+    taper: Taper | None = None,
+    method: str | None = None,
+    seed: int = 0,
+) -> Law:
+    if engine := choose_engine(space, model, method, taper):
+        return ExactLaw(space, model, theta, face, engine, taper)
+    from maxent.montecarlo.law import ChainLaw
+
+    return ChainLaw(space, model, theta, face, taper, seed)
 
 
 def linear_mean(

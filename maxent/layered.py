@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import xlog1py, xlogy
 
 from maxent import work
-from maxent.choice import choose_engine
 from maxent.distribution import Distribution
 from maxent.engine import Face
-from maxent.law import ExactLaw
+from maxent.law import Law, law_for
 from maxent.space import Space
+from maxent.taper import Taper
 from observables.complex import Complex
 from observables.errors import InputError
 from observables.filling import candidates
@@ -56,11 +56,16 @@ class FittedLayer:
     model: Model
     theta: np.ndarray
     face: Face
+    taper: Taper | None = None
+    fitted: Law | None = None
+    """For the lowest layer, whose skeleton never changes, the fit's own law."""
 
-    def given(self, c: Complex) -> ExactLaw:
+    def given(self, c: Complex) -> Law:
+        if self.fitted:
+            return self.fitted
         below = c.skeleton(self.dim - 1) if self.dim else self.model.frame.example
         space = Space.around(below, self.dim - 1, self.dim)
-        return ExactLaw(space, self.model, self.theta, self.face, choose_engine(space, self.model))
+        return law_for(space, self.model, self.theta, self.face, self.taper)
 
     def draw(self, lower: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
         frame = self.model.frame

@@ -10,8 +10,9 @@ from scipy.special import entr
 from maxent import work
 from maxent.distribution import Distribution
 from maxent.ensemble import checked
-from maxent.estimation import Group, estimate
+from maxent.estimation import estimate
 from maxent.exact.listed import MAX_CALLS
+from maxent.problem import Group, Problem
 from maxent.report import Report, Reported
 from maxent.result import Fit
 from maxent.space import Space
@@ -66,7 +67,7 @@ def is_maximum_entropy(
         model = Model.of(_surprisal(support) if terms is None else terms, space.frame)
         chances = np.array(list(support.values()))
         mean, entropy = chances @ [model.value(space.adopt(c)) for c in support], float(entr(chances).sum())
-    fit = Fit(model.terms, [estimate([Group(space, model)], mean, "exact", None)])
+    fit = Fit(model.terms, [estimate(Problem([Group(space, model)], mean), "exact", None, work.generator(0))])
     missing = fit.entropy - entropy
     return Verdict(entropy, missing if missing > _ROUNDING * (1 + abs(fit.log_z) + entropy) else 0.0, fit)
 

@@ -1,6 +1,5 @@
 """Observed complexes, matched with their spaces and split into the problems that a fit solves."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from maxent.ensemble import checked
-from maxent.estimation import Group
+from maxent.problem import Group, Problem
 from maxent.space import Space
 from observables.complex import Complex
 from observables.errors import InputError
@@ -48,12 +47,10 @@ class Observed:
                 raise InputError(f"{which} is not among the {each}: {objection}")
         return cls(cut if space is None else [spaces[0].adopt(c) for c in cut], spaces)
 
-    def problem(self, terms: Terms, layer: int | None = None) -> tuple[list[Group], np.ndarray]:
+    def problem(self, terms: Terms, layer: int | None = None) -> Problem:
         """The groups to pool, and the summed target: for the whole complexes, or for one layer."""
         models: dict[int, Model] = {}
-        groups: dict[Hashable, Group] = {}
-        copies: Counter[Hashable] = Counter()
-        values = []
+        groups: dict[Hashable, tuple[Space, Model, list[Complex]]] = {}
         for c, space in zip(self.complexes, self.spaces, strict=True):
             if id(space) not in models:
                 example = c if len(c.labels) == space.n else space.base
@@ -62,22 +59,17 @@ class Observed:
             if layer is not None:
                 if layer and c.dim < 0:
                     continue
-                c, space = (
-                    c.skeleton(layer),
-                    Space.around(c.skeleton(layer - 1) if layer else space.base, layer - 1, layer),
-                )
-            groups.setdefault((key, space), Group(space, model))
-            copies[key, space] += 1
-            values.append(model.value(c))
+                below = c.skeleton(layer - 1) if layer else space.base
+                c, space = c.skeleton(layer), Space.around(below, layer - 1, layer)
+            groups.setdefault((key, space), (space, model, []))[2].append(c)
         first, *others = models.values()
         if any(not model.names.equals(first.names) for model in others):
             raise InputError(
                 f"{terms} has different components on these complexes, because their vertices differ. "
                 "Give them the same vertices, or pass space=Space(vertices, all_vertices=False)"
             )
-        return [Group(group.space, group.model, copies[key]) for key, group in groups.items()], np.sum(
-            values, axis=0
-        )
+        target = np.sum([model.value(c) for _, model, observed in groups.values() for c in observed], axis=0)
+        return Problem([Group(*group) for group in groups.values()], target)
 
     def layers(self, terms: Terms) -> dict[int, Terms]:
         """The terms of each layer, lowest first. A term belongs to the highest dimension that it reads."""

@@ -8,6 +8,14 @@ SHIFT = 0.01
 """The minor phase must move some mean by more than this share."""
 
 
+OTHER_MODELS = (
+    "Try layered=True (Δ, each dimension given the one below), taper=True (which constrains the spread too), "
+    "or gw_s_star in place of a count of triangles"
+)
+_BINS = 24
+_STRAYS = 30
+
+
 def matters(weights: np.ndarray, means: np.ndarray) -> bool:
     overall = weights @ means
     return bool(
@@ -25,3 +33,18 @@ def split_phases(chances: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, n
         if matters(weights, means):
             return weights, means
     return None
+
+
+def sampled_phases(
+    edges: np.ndarray, chances: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The same from weighted draws. Bins are wide, and a few stray draws make no phase."""
+    width = max(np.ceil(np.ptp(edges) / _BINS), 1)
+    bins = ((edges - edges.min()) // width).astype(int)
+    seen = np.bincount(bins)
+    bins = bins.clip(
+        (np.cumsum(seen) >= _STRAYS).argmax(), len(seen) - 1 - (np.cumsum(seen[::-1]) >= _STRAYS).argmax()
+    )
+    return split_phases(
+        np.bincount(bins, chances), np.array([np.bincount(bins, chances * column) for column in rows.T]).T
+    )

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from maxent import diagnosis
 from maxent.delta import Delta
 from maxent.distribution import Distribution
 from maxent.ensemble import Ensemble, phase_table
@@ -44,10 +45,41 @@ class Fit(Reported):
         self.stderr = self.gathered(lambda each: each.solution.stderr).rename("stderr")
         self.target = self.gathered(lambda each: each.target).rename("target")
         self.mean = self.gathered(lambda each: each.solution.mean).rename("mean")
-        self.log_z = float(sum(each.solution.log_z for each in estimates))
-        self.entropy = float(sum(each.solution.entropy for each in estimates))
-        self.log_likelihood = float(sum(each.log_likelihood for each in estimates))
-        self.error = Errors(0 * self.target, 0 * self.target)
+
+    @property
+    def log_z(self) -> float:
+        return sum(each.log_z for each in self.estimates)
+
+    @property
+    def entropy(self) -> float:
+        return sum(each.entropy for each in self.estimates)
+
+    @property
+    def log_likelihood(self) -> float:
+        return sum(each.log_likelihood for each in self.estimates)
+
+    @cached_property
+    def error(self) -> Errors:
+        """The Monte Carlo standard error of each estimate."""
+        totals = pd.DataFrame([each.errors for each in self.estimates]).pow(2).sum() ** 0.5
+        return Errors(
+            self.gathered(lambda each: each.theta_error),
+            self.gathered(lambda each: each.mean_error),
+            **totals.to_dict(),
+        )
+
+    @cached_property
+    def diagnostics(self) -> pd.DataFrame:
+        """Effective sample size and R-hat of each sampled component; empty for an exact fit."""
+        return diagnosis.diagnostics(self.estimates)
+
+    def plot_traces(self) -> Any:
+        """A matplotlib figure of the final chains."""
+        from maxent.plots.traces import plot_traces
+
+        if not (traces := diagnosis.traces(self.estimates)):
+            raise InputError("this fit is exact, so it ran no chains")
+        return plot_traces(traces)
 
     def _in_order_written(self) -> tuple[Model, np.ndarray]:
         """The layers' models as one, and where each of its components stands among theirs."""
@@ -96,7 +128,7 @@ class Fit(Reported):
     @property
     def spaces(self) -> Sequence[Space]:
         """The space of each observed complex."""
-        return self.observed.spaces if self.observed else [self.estimates[0].groups[0].space]
+        return self.observed.spaces if self.observed else [self.estimates[0].problem.groups[0].space]
 
     @property
     def space(self) -> Space:
@@ -112,9 +144,14 @@ class Fit(Reported):
         )
 
     def _is_kahle(self, estimate: Estimate) -> bool:
-        dims = max((group.space.free_dims for group in estimate.groups), key=len)
+        dims = max((group.space.free_dims for group in estimate.problem.groups), key=len)
         dim = self.layers[self.estimates.index(estimate)] if self.layers else dims[0] if len(dims) == 1 else 0
-        return dim > 0 and list(estimate.model.names) == [f"f({dim})"]
+        return (
+            dim > 0
+            and not estimate.problem.taper
+            and not estimate.sampled
+            and list(estimate.model.names) == [f"f({dim})"]
+        )
 
     @cached_property
     def ensembles(self) -> list[Distribution]:
@@ -153,7 +190,14 @@ class Fit(Reported):
             model = Model.of(each.model.terms, space.frame)
             solution = each.solution
             layers.append(
-                FittedLayer(dim, model, solution.finite_theta, solution.face)
+                FittedLayer(
+                    dim,
+                    model,
+                    solution.finite_theta,
+                    solution.face,
+                    each.problem.taper,
+                    each.laws[0] if dim == self.layers[0] and len(self.spaces) == 1 else None,
+                )
                 if chance is None
                 else UniformLayer(dim, space.n, chance)
             )

@@ -107,11 +107,7 @@ class Space:
 
     def completed(self, c: Complex) -> Complex:
         """`c` with the simplices that the space forces on it: its cliques, in a flag space."""
-        for dim in range(2, self.max_dim + 1 if self.flag else 0):
-            if c.dim < dim - 1:
-                break
-            c = c.filled(dim)
-        return c
+        return c.with_cliques(self.max_dim) if self.flag else c
 
     def adopt(self, c: Complex) -> Complex:
         """A member as the space's terms expect it: with the space's attributes."""

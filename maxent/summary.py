@@ -9,17 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from maxent.report import Block, Report
+from maxent.phases import OTHER_MODELS
+from maxent.report import Block, Report, with_error
+from observables.errors import TooLargeError
+from solvers.errors import ConvergenceError
 
 if TYPE_CHECKING:
     from maxent.result import Fit
 
 _NOTES_SHOWN = 4
 SIGN = "P(C) = exp(−θ·x(C)) / Z, so a positive θ suppresses its term. ERGM software uses the opposite sign."
-OTHER_MODELS = (
-    "Try layered=True (Δ, each dimension given the one below), "
-    "or more terms, such as phi(2), that pin down the typical complex."
-)
 
 
 def summarise(fit: Fit) -> Report:
@@ -29,13 +28,28 @@ def summarise(fit: Fit) -> Report:
         "Method": method_text(fit),
         "Status": fit.status,
     }
-    totals = {"ln Z": fit.log_z, "Entropy": fit.entropy}
-    if fit.observed:
-        totals |= {"Log-likelihood": fit.log_likelihood, "AIC": fit.aic}
-    blocks: list[Block] = [facts, estimates_table(fit), totals]
+    if len(chains := fit.diagnostics.dropna()):
+        facts["Chains"] = (
+            f"effective sample size at least {chains.ess.min():,.0f}; R-hat at most {chains.r_hat.max():.3f}"
+        )
+    blocks: list[Block] = [facts, estimates_table(fit), _totals(fit)]
     if fit.status == "two-phase":
         blocks += [_two_phase_note(fit), fit.phases.set_axis(["sparse", "dense"])]
     return Report.of("Maximum-entropy fit", *blocks, *notes(fit), SIGN)
+
+
+def _totals(fit: Fit) -> Block:
+    try:
+        totals = {
+            "ln Z": with_error(fit.log_z, fit.error.log_z),
+            "Entropy": with_error(fit.entropy, fit.error.entropy),
+        }
+    except (ConvergenceError, TooLargeError) as error:
+        return f"θ stands, but {error}."
+    if fit.observed:
+        totals["Log-likelihood"] = with_error(fit.log_likelihood, fit.error.log_likelihood)
+        totals["AIC"] = with_error(fit.aic, 2 * fit.error.log_likelihood)
+    return totals
 
 
 def space_text(fit: Fit) -> str:
@@ -58,6 +72,8 @@ def method_text(fit: Fit) -> str:
 
 def estimates_table(fit: Fit) -> pd.DataFrame:
     table = pd.DataFrame({"theta": fit.theta, "stderr": fit.stderr})
+    if any(each.sampled for each in fit.estimates):
+        table["MC error"] = fit.gathered(lambda each: each.theta_error).map("{:.2g}".format)
     if fit.observed and len(fit.phases) == 1:
         table["p-value"] = [_p_value(z) for z in fit.theta / fit.stderr]
     if fit.p.notna().any():
@@ -91,7 +107,7 @@ def _two_phase_note(fit: Fit) -> str:
     return (
         f"This ensemble has two phases: {100 * sparse:.3g}% of its complexes are sparse and {100 * dense:.3g}% "
         "are dense, with almost none between. It meets the targets only on average, so a typical draw need "
-        f"not resemble them, and p-values would mislead. {OTHER_MODELS}"
+        f"not resemble them, and p-values would mislead. {OTHER_MODELS}."
     )
 
 
@@ -106,6 +122,18 @@ def notes(fit: Fit) -> Iterator[str]:
         ]
         if reasons:
             yield f"{_listed(reasons, len(solution.dependent))}. Such a θ is unidentifiable, and is shown as NaN."
+        if taper := estimate.problem.taper:
+            tapered = [f"{names[k]} (τ = {taper.tau[k]:.3g})" for k in np.flatnonzero(taper.tau)]
+            yield (
+                f"Tapered: {_listed(tapered[:8], len(tapered))}. Σ τ (x − x̄)² is added to the Hamiltonian, so draws "
+                "stay near the targets. Errors and p-values are those of this model with x̄ and τ held fixed; "
+                "they are wider than the untapered model's, and its likelihood cannot be compared with this one."
+            )
+        if any(getattr(law, "untried", False) for law in estimate.laws):
+            yield (
+                "The complete complex is too large to visit, and was not tried. Chains from the empty complex and "
+                "from one four times denser than the target agreed."
+            )
         if solution.sides:
             shown = solution.sides[:_NOTES_SHOWN]
             limits = [f"{side.text(names)}, so {_direction(side.direction, names)}" for side in shown]
@@ -142,6 +170,7 @@ def as_dict(fit: Fit) -> dict[str, Any]:
     if _redraws(fit):
         found["mean_redrawn"] = fit.model.series(redrawn_mean(fit))
     return found | {
+        "diagnostics": fit.diagnostics,
         "error": vars(fit.error),
         "phases": fit.phases.to_dict("records"),
         "notes": list(notes(fit)),

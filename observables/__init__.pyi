@@ -1,8 +1,11 @@
+from .adjacency import gw_s_star as gw_s_star
+from .adjacency import s_star_factors as s_star_factors
 from .complex import Complex as Complex
 from .counts import betti as betti
 from .counts import euler as euler
 from .counts import f as f
 from .counts import phi as phi
+from .covariates import match as match
 from .custom import observable as observable
 from .errors import InputError as InputError
 from .errors import TooLargeError as TooLargeError

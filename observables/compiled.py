@@ -1,6 +1,7 @@
 """What every numba kernel shares: the decorator, bit counting and random numbers."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -9,18 +10,23 @@ from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
 
 
-def kernel(function: Callable[..., Any], signature: Any = None, **options: Any) -> Any:
-    """Compile on first use, release the GIL, and keep the machine code on disk."""
+def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Compile on first use, release the GIL, and keep the machine code on disk.
+
+    A hot loop that allocates nothing passes `_nrt=False`, which drops numba's reference counting.
+    """
+    if function is None:
+        return partial(kernel, **options)
     options = {"nogil": True, "error_model": "numpy", **options}
     try:
-        return numba.njit(signature, cache=True, **options)(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # numba found no folder it can write to
-        return numba.njit(signature, **options)(function)
+        return numba.njit(**options)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A small helper that is pasted into the kernels that call it."""
-    return kernel(function, forceinline=True)
+    return kernel(function, forceinline=True, _nrt=False)
 
 
 def _popcount(typing_context: Any, word: Any) -> Any:

@@ -205,6 +205,15 @@ class Complex:
         """C^[d]: the (d−1)-skeleton with every d-simplex that it can hold."""
         return self.with_layer(self.candidates(dim))
 
+    def with_cliques(self, max_dim: int) -> Complex:
+        """The flag complex of the graph, up to `max_dim`; below dimension 2, the complex itself."""
+        c = self
+        for dim in range(2, max_dim + 1):
+            if c.dim < dim - 1:
+                break
+            c = c.filled(dim)
+        return c
+
     def with_vertices(self, vertices: Iterable[Hashable]) -> Complex:
         """The same simplices, with these vertices too."""
         labels, positions = number(np.concatenate([self.labels, label_array(vertices)]))

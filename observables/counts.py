@@ -26,7 +26,9 @@ def euler() -> Term:
 
     def expand(frame: Frame) -> Statistic:
         dims = range(min(frame.max_dim, HIGHEST_DIMENSION) + 1)
-        return Statistic.linear(["euler()"], frame, [Weights.uniform(d, (-1.0) ** d) for d in dims])
+        return Statistic.linear(
+            ["euler()"], frame, [Weights.uniform(d, (-1.0) ** d) for d in dims], nonnegative=False
+        )
 
     return Term("euler()", None, expand)
 
@@ -34,4 +36,8 @@ def euler() -> Term:
 def betti(k: int) -> Term:
     """The k-th Betti number, mod 2."""
     name = f"betti({whole_number(k, 'the dimension in betti(k)')})"
-    return Term(name, k + 1, lambda _: Statistic([name], lambda c: np.array([c.betti(k)], float), True))
+    return Term(
+        name,
+        k + 1,
+        lambda _: Statistic([name], lambda c: np.array([c.betti(k)], float), True, nonnegative=k > 0),
+    )

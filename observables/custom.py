@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from observables.chain.change import Change
+from observables.chain.mutable import MAX_DIM
 from observables.complex import Complex
 from observables.errors import InputError, whole_number
 from observables.term import Frame, Statistic, Term
@@ -18,11 +20,13 @@ def observable(
     symmetric: bool = False,
     reads: int | None = None,
     name: str | None = None,
+    change: Callable[[Any], float] | None = None,
 ) -> Any:
     """Make a term of a function of a complex. It may return a number, a sequence, a dict or a Series.
 
     `symmetric=True` claims that relabelling the vertices never changes the value, which lets the exact
     engine call the function once per shape. With `reads=d`, the function is given the d-skeleton.
+    `change` is a numba kernel for chains: what the value gains when one simplex is added.
 
     >>> @observable(symmetric=True, reads=2)
     ... def hollow(c):
@@ -31,7 +35,7 @@ def observable(
     1.0
     """
     if function is None:
-        return partial(observable, symmetric=symmetric, reads=reads, name=name)
+        return partial(observable, symmetric=symmetric, reads=reads, name=name, change=change)
     if not callable(function):
         raise InputError(f"an observable is a function of a complex; got {function!r}")
     if reads is not None:
@@ -64,8 +68,11 @@ def observable(
                 )
             return numbers.ravel()
 
-        return Statistic([title] if keys is None else [f"{title}[{key}]" for key in keys], value, symmetric)
+        return Statistic(
+            [title] if keys is None else [f"{title}[{key}]" for key in keys], value, symmetric, change=kernel
+        )
 
+    kernel = None if change is None else Change(change, range(MAX_DIM + 1 if reads is None else reads + 1))
     return Term(title, reads, expand, source=(function, symmetric))
 
 

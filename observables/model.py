@@ -92,11 +92,15 @@ class Model:
                 matrix[int(part.boundary), part.dim, place] += part.constant
         return matrix.reshape(-1, self.size)
 
-    def weight_matrix(self, rows: np.ndarray, boundary: bool = False) -> sparse.csr_array:
+    def weight_matrix(
+        self, rows: np.ndarray, boundary: bool = False, constants: bool = True
+    ) -> sparse.csr_array:
         """What each of these simplices, or its boundary, adds to each component."""
         total = sparse.csr_array((len(rows), self.size))
         for part, place in self.weights:
-            if (part.dim + 1, part.boundary) == (rows.shape[1], boundary):
+            if (part.dim + 1, part.boundary) == (rows.shape[1], boundary) and (
+                constants or part.constant is None
+            ):
                 block = part.of(rows)
                 shifted = (block.data, block.indices + place.start, block.indptr)
                 total += sparse.csr_array(shifted, total.shape)
@@ -106,5 +110,5 @@ class Model:
         """For a linear model, the model whose components are vector·x for each vector."""
         sums = ([part.combined(vector[place]) for part, place in self.weights] for vector in vectors)
         return Model.measuring(
-            [Statistic.linear(["θ·x"], self.frame, weights) for weights in sums], self.frame
+            [Statistic.linear(["θ·x"], self.frame, weights, False) for weights in sums], self.frame
         )

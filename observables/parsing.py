@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
-from observables import counts, indicators
+from observables import adjacency, counts, covariates, indicators
 from observables.custom import observable
 from observables.errors import InputError, TooLargeError
 from observables.term import Term, Terms
@@ -17,7 +17,16 @@ MAX_NESTING = 8
 
 BUILT_IN: dict[str, Callable[..., Term]] = {
     maker.__name__: maker
-    for maker in (counts.f, counts.phi, counts.euler, counts.betti, indicators.a, indicators.b)
+    for maker in (
+        counts.f,
+        counts.phi,
+        counts.euler,
+        counts.betti,
+        indicators.a,
+        indicators.b,
+        covariates.match,
+        adjacency.gw_s_star,
+    )
 }
 
 _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[\d.]+[eE][+-]\d+|\w+|.""", re.DOTALL)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cached_property
 from math import isfinite
 from numbers import Real
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from observables.chain.change import Change
 from observables.complex import Complex
 from observables.errors import InputError
 from observables.labels import label_index
@@ -38,6 +40,29 @@ class Frame:
     def index(self) -> pd.Index:
         return label_index(self.labels)
 
+    @cached_property
+    def attributes(self) -> pd.DataFrame | None:
+        return self.example.attributes
+
+    def attribute(self, name: str, term: str) -> pd.Series:
+        """An attribute that every vertex must have."""
+        known = [] if self.attributes is None else [str(column) for column in self.attributes]
+        if self.attributes is None or name not in known:
+            guess = "".join(
+                f" Did you mean {close!r}?" for close in get_close_matches(name.lower(), known, 1, 0.5)
+            )
+            offer = (
+                f"They have {', '.join(map(repr, known))}." if known else "Give them some with attributes=."
+            )
+            raise InputError(f"{term}: the vertices have no attribute {name!r}.{guess} {offer}")
+        values = self.attributes.iloc[:, known.index(name)]
+        if len(missing := self.labels[values.isna().to_numpy()]):
+            raise InputError(
+                f"{term}: the attribute {name!r} is missing for {len(missing):,} of the vertices, "
+                f"such as {missing[:5].tolist()}; fill it in, or leave them out"
+            )
+        return values
+
     def numbered(self, c: Complex, rows: np.ndarray) -> np.ndarray:
         """Rows of a complex on some of these vertices, as positions among all of them."""
         return rows if len(c.labels) == len(self.labels) else self.index.get_indexer(c.labels)[rows]
@@ -56,6 +81,10 @@ class Weights:
     constant: float | None = None
     support: np.ndarray | None = None
     """The only rows that have a weight, if they are few."""
+    types: np.ndarray | None = None
+    """A number for each vertex, if w depends on the vertices only through these."""
+    change: Change | None = None
+    """w as a kernel. Without one, a chain tabulates `of`."""
 
     @classmethod
     def uniform(cls, dim: int, weight: float = 1.0, boundary: bool = False) -> Weights:
@@ -71,11 +100,12 @@ class Weights:
         """One component: the sum of these, each times its coefficient."""
         constant = None if self.constant is None else coefficients[0] * self.constant
         column = sparse.csr_array(coefficients[:, None])
-        return replace(self, of=lambda rows: self.of(rows) @ column, constant=constant)
+        return replace(self, of=lambda rows: self.of(rows) @ column, constant=constant, change=None)
 
     def scaled(self, factor: float) -> Weights:
         constant = None if self.constant is None else factor * self.constant
-        return replace(self, of=lambda rows: factor * self.of(rows), constant=constant)
+        change = self.change and replace(self.change, scale=factor * self.change.scale)
+        return replace(self, of=lambda rows: factor * self.of(rows), constant=constant, change=change)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,14 +118,26 @@ class Statistic:
     """Whether relabelling the vertices leaves the value unchanged."""
     weights: tuple[Weights, ...] | None = None
     """The value as a weighted count of simplices and boundaries, if it is one."""
+    change: Change | None = None
+    """For other terms, a compiled change statistic. Without one, a chain recomputes the value."""
+    nonnegative: bool = False
+    """Whether no component is ever below 0, so that a target of 0 is known to be on the boundary."""
 
     @classmethod
-    def linear(cls, names: Sequence[str], frame: Frame, weights: Sequence[Weights]) -> Statistic:
+    def linear(
+        cls, names: Sequence[str], frame: Frame, weights: Sequence[Weights], nonnegative: bool = True
+    ) -> Statistic:
         def value(c: Complex) -> np.ndarray:
             parts = (part.total(c, frame) for part in weights if part.dim <= c.dim + 1)
             return sum(parts, np.zeros(len(names)))
 
-        return cls(names, value, all(part.constant is not None for part in weights), tuple(weights))
+        return cls(
+            names,
+            value,
+            all(part.constant is not None for part in weights),
+            tuple(weights),
+            nonnegative=nonnegative,
+        )
 
     def scaled(self, factor: float) -> Statistic:
         return replace(
@@ -103,6 +145,8 @@ class Statistic:
             names=[f"{factor:.15g} * {name}" for name in self.names],
             value=lambda c: factor * self.value(c),
             weights=self.weights and tuple(part.scaled(factor) for part in self.weights),
+            change=self.change and replace(self.change, scale=factor * self.change.scale),
+            nonnegative=self.nonnegative and factor > 0,
         )
 
 

@@ -54,5 +54,25 @@ def test_convert(run, tmp_path):
     assert "is an input" in run("convert", tmp_path / "out.json", tmp_path / "out.json")[0]
 
 
+def test_sample(run, tmp_path):
+    arguments = (
+        "sample",
+        40,
+        "f(1)=2",
+        "f(2)=3",
+        "--max-dim",
+        2,
+        "--count",
+        2,
+        "--seed",
+        1,
+        "--method",
+        "perfect",
+    )
+    draws = json.loads(run(*arguments, "--json", "--output", tmp_path / "draw.csv")[1])["draws"]
+    assert json.loads(run("summary", tmp_path / "draw-2.csv", "--json")[1])["f"] == draws[1]["f"]
+    assert "780" in run("sample", 40, "--delta", "1,0")[1]
+
+
 def test_a_missing_file(run, tmp_path):
     assert "absent.txt" in run("fit", tmp_path / "absent.txt")[0]

@@ -17,6 +17,7 @@ class Modelling:
         str | None, Option(help='Such as "f(1) + f(2)". Without it: Kahle\'s Δ to dimension 2.')
     ] = None
     layered: Annotated[bool, Option("--layered", help="Fit each dimension given the one below (Δ).")] = False
+    taper: o.Taper = False
     method: o.Method = None
     solver: o.Solver = None
 
@@ -29,7 +30,13 @@ class Modelling:
         data = source.read(max([1, *reads]) if len(reads) == len(terms) else None)
         layered = self.layered or self.terms is None
         return maxent.fit(
-            data, terms, layered=layered, method=self.method, solver=self.solver, **vars(running)
+            data,
+            terms,
+            layered=layered,
+            taper=self.taper,
+            method=self.method,
+            solver=self.solver,
+            **vars(running),
         )
 
 
@@ -42,13 +49,16 @@ def solve(
     where: o.SpaceOptions,
     targets: Annotated[list[str], Argument(help='A mean for each term, such as "f(1)=10" "f(2)=4".')],
     running: o.Running,
+    taper: o.Taper = False,
     method: o.Method = None,
     solver: o.Solver = None,
     json: o.Json = False,
 ) -> None:
     """Find θ for given means, on the complexes with N vertices."""
     _show(
-        maxent.solve(where.space(), o.assignments(targets), method=method, solver=solver, **vars(running)),
+        maxent.solve(
+            where.space(), o.assignments(targets), taper=taper, method=method, solver=solver, **vars(running)
+        ),
         json,
     )
 

@@ -13,8 +13,9 @@ from typer import Argument, Option
 import maxent
 
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
-Method = Annotated[str | None, Option(help="auto or exact.")]
+Method = Annotated[str | None, Option(help="auto, exact or mcmc.")]
 Solver = Annotated[str | None, Option(help="newton, lbfgs or adam.")]
+Taper = Annotated[bool, Option("--taper", help="Constrain each term's spread as well as its mean.")]
 Vertices = Annotated[int, Argument(metavar="N", help="The number of vertices.")]
 
 

@@ -1,5 +1,6 @@
 """An engine that holds a table: the distinct rows of statistics, and how many complexes have each."""
 
+import copy
 from abc import abstractmethod
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import pandas as pd
 from scipy.special import logsumexp
 
 from maxent.engine import Engine, Face, Sampler
+from maxent.taper import Taper
 from observables.compiled import kernel, mix
 from solvers.family import Family
 
@@ -26,7 +28,20 @@ class Census(Engine):
     def family(self) -> Family:  # type: ignore[override]
         from solvers.table import Table
 
-        return Table(self.rows[:, :-1], np.log(self.counts))
+        return Table(self.rows[:, :-1], self.log_counts)
+
+    @cached_property
+    def log_counts(self) -> np.ndarray:
+        return np.log(self.counts)
+
+    def tapered(self, taper: Taper | None) -> "Census":
+        """The same table with the taper folded into its counts."""
+        if taper is None:
+            return self
+        other = copy.copy(self)
+        other.log_counts = self.log_counts - taper.penalty(self.rows[:, :-1])
+        vars(other).pop("family", None)
+        return other
 
     def probabilities(self, theta: np.ndarray, face: Face) -> np.ndarray:
         """The probability of each row."""
@@ -39,7 +54,7 @@ class Census(Engine):
         for direction in face:
             kept = kept[minimisers(rows[kept], direction)]
         log_weights = np.full(len(rows), -np.inf)
-        log_weights[kept] = (np.log(self.counts) - rows @ theta)[kept]
+        log_weights[kept] = (self.log_counts - rows @ theta)[kept]
         return log_weights - logsumexp(log_weights)
 
     def sampler(self, theta: np.ndarray, face: Face) -> Sampler:

@@ -11,7 +11,7 @@ from maxent.exact.counted import Counted, can_count
 from maxent.exact.lattice import MAX_LATTICE, Lattice
 from maxent.exact.layout import layout_of
 from maxent.exact.links import Links, can_link
-from maxent.exact.listed import Listed
+from maxent.exact.listed import MAX_CALLS, Listed
 from maxent.space import Space
 from observables.complex import Complex
 from observables.counts import f
@@ -34,6 +34,11 @@ def exact_engine(space: Space, model: Model) -> Engine:
         if 2**17 < 2**layout.widest <= MAX_LATTICE and len(layout.words) <= MAX_LATTICE:
             return Lattice(layout, model)
     return census(space, model)
+
+
+def is_slow(space: Space, model: Model) -> bool:
+    """Whether a function would be called on a given skeleton millions of times, which only method="exact" asks for."""
+    return not model.linear and space.fixed_dim > 0 and 2 ** layout_of(space).widest > MAX_CALLS
 
 
 def census(space: Space, model: Model) -> Census:

@@ -71,7 +71,8 @@ def _relabelled(word: np.uint64, names: np.ndarray, vertex_sets: np.ndarray, bit
 @inlined
 def _refine(word: np.uint64, vertex_sets: np.ndarray, colours: np.ndarray, gathered: np.ndarray) -> None:
     """Recolour each vertex by the colours in the simplices that hold it."""
-    gathered[:] = 0
+    for vertex in range(len(gathered)):
+        gathered[vertex] = 0
     while word:
         simplex = vertices = vertex_sets[trailing_zeros(word)]
         colour = np.uint64(0)

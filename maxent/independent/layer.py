@@ -1,14 +1,16 @@
 """Weighted counts on a space with one free dimension: each candidate is filled independently."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
 from maxent.engine import Engine, Face, Sampler
+from maxent.independent.kinds import kinds_of
 from maxent.independent.logistic import Logistic, leaning
 from maxent.space import Space
 from observables.complex import Complex
-from observables.filling import candidates
 from observables.model import Model
 
 
@@ -21,33 +23,21 @@ def is_independent(space: Space, model: Model) -> bool:
 
 class Independent(Engine):
     method = "exact, with independent simplices"
-    family: Logistic
 
     def __init__(self, space: Space, model: Model) -> None:
-        self.space, self.dim = space, space.fixed_dim + 1
-        varying = [part for part, _ in model.weights if part.dim == self.dim and not part.boundary]
-        self.rows = None
-        if self.dim > space.max_dim or (self.dim and all(part.constant is not None for part in varying)):
-            total = space.base.phi(self.dim) if self.dim <= space.max_dim else 0
-            any_one = np.arange(self.dim + 1)[None][: min(total, 1)]
-            weights, trials = model.weight_matrix(any_one), np.full(len(any_one), float(total))
-        else:
-            self.rows = space.base.candidates(self.dim)
-            weights = model.weight_matrix(model.frame.numbered(space.base, self.rows))
-            trials = np.ones(len(self.rows))
-        self.family = Logistic(weights, trials, model.value(space.base if self.dim else Complex()))
+        self.space, self.kinds = space, kinds_of(space, model)
+        self.weights = model.weight_matrix(model.frame.numbered(space.base, self.kinds.examples))
+        self.offset = model.value(space.base if space.all_vertices else Complex())
+
+    @cached_property
+    def family(self) -> Logistic:  # type: ignore[override]
+        return Logistic.merged(self.weights, self.kinds.sizes, self.offset)
 
     def sampler(self, theta: np.ndarray, face: Face) -> Sampler:
-        chances, base = fill_chances(self.family.weights, theta, face), self.space.base
-
-        def draw(rng: np.random.Generator) -> Complex:
-            if self.rows is None:
-                rows = candidates(base.rows(self.dim - 1), self.space.n, chances.sum(), rng)
-            else:
-                rows = self.rows[rng.random(len(chances)) < chances]
-            return self.space.completed(base.with_layer(rows))
-
-        return lambda count, rng: [draw(rng) for _ in range(count)]
+        chances, space = fill_chances(self.weights, theta, face), self.space
+        return lambda count, rng: [
+            space.completed(space.base.with_layer(self.kinds.draw(chances, rng))) for _ in range(count)
+        ]
 
 
 def fill_chances(weights: sparse.csr_array, theta: np.ndarray, face: Face) -> np.ndarray:

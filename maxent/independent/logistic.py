@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
+from maxent.exact.census import merged
 from solvers.family import FACE_TOLERANCE, Family, Moments
 
 
@@ -18,10 +19,20 @@ class Logistic(Family):
     def __init__(self, weights: sparse.csr_array, trials: np.ndarray, offset: np.ndarray) -> None:
         self.weights, self.trials, self.offset, self.size = weights, trials, offset, len(offset)
 
+    @classmethod
+    def merged(cls, weights: sparse.csr_array, trials: np.ndarray, offset: np.ndarray) -> Logistic:
+        """With equal rows as one, where there are few enough components for that to be likely."""
+        if weights.shape[1] > 64 or weights.shape[0] < 64:
+            return cls(weights, trials, offset)
+        which, examples = merged(weights @ np.random.default_rng(0).random(weights.shape[1]))
+        return cls(weights[examples], np.bincount(which, trials).astype(float), offset)
+
     def pooled(self, parts: Sequence[Family], copies: Sequence[float]) -> Family:
         alike = [part for part in parts if isinstance(part, Logistic)]
-        if len(alike) < len(parts):
-            return super().pooled(parts, copies)
+        return Logistic.stacked(alike, copies) if len(alike) == len(parts) else super().pooled(parts, copies)
+
+    @staticmethod
+    def stacked(alike: Sequence[Logistic], copies: Sequence[float]) -> Logistic:
         trials = np.concatenate([times * part.trials for part, times in zip(alike, copies, strict=True)])
         offset = np.dot(copies, [part.offset for part in alike])
         return Logistic(sparse.vstack([part.weights for part in alike], "csr"), trials, offset)

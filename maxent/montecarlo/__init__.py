@@ -1,0 +1,1 @@
+"""The Monte Carlo engine: chains, their diagnostics, ln Z, and perfect samples."""

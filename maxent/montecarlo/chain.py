@@ -1,0 +1,167 @@
+"""A Markov chain on the complexes of a space, for any model."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from maxent.montecarlo import moves
+from maxent.montecarlo.moves import ANY, NEARBY, REMOVE
+from maxent.montecarlo.pairs import Pairs
+from maxent.taper import Taper
+from observables.chain.mutable import MutableComplex
+from observables.chain.programme import Programme
+from observables.errors import TooLargeError
+
+MAX_SIMPLICES = 20_000_000
+EVERYWHERE = (-1, 2**62)
+COUNT, UPPER, PENALTY = -3, -2, -1
+"""The last columns of a chain's records: simplices of the lowest free dimension, those above, and the taper."""
+
+_WORK_PER_CALL = 5_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Tilt:
+    """What a chain samples: θ, a further cost for each lowest or upper simplex, and a taper."""
+
+    theta: np.ndarray
+    taper: Taper | None = None
+    lowest: float = 0.0
+    upper: float = 0.0
+
+    def but(self, **changes: Any) -> Tilt:
+        return replace(self, **changes)
+
+
+class Chain(ABC):
+    """A complex that moves, and records its statistics as it goes."""
+
+    window: tuple[int, int] = EVERYWHERE
+    """The least and the greatest count allowed in the lowest free dimension."""
+    sweep: float
+    """About how many moves renew the complex once."""
+    work: float = 0
+    """Effort so far, in simple moves."""
+
+    def __init__(self, programme: Programme, rng: np.random.Generator) -> None:
+        self.programme, self.stream = programme, rng.bit_generator.random_raw(1)
+
+    def _blank(self, draws: int) -> np.ndarray:
+        return np.zeros((draws, self.programme.model.size + 3))
+
+    @abstractmethod
+    def run(self, tilt: Tilt, draws: int, sweeps: float, work_limit: float = np.inf) -> np.ndarray:
+        """A record after each of `draws` stretches of `sweeps`; fewer if the work limit comes first."""
+
+    @abstractmethod
+    def layers(self) -> list[np.ndarray]: ...
+
+    def tune(self, tilt: Tilt | None) -> None:  # noqa: B027
+        """Fit the proposals to the present complex. Only burn-in may call this."""
+
+
+class SparseChain(Chain):
+    """Local moves on a mutable complex, with memory and time that follow the complex's size."""
+
+    def __init__(
+        self,
+        programme: Programme,
+        pairs: Pairs,
+        layers: list[np.ndarray],
+        x: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__(programme, rng)
+        self.x, self.n, self.dims = x.copy(), len(programme.model.frame.labels), programme.dims
+        self.pairs = pairs
+        self._hold(layers)
+        self.tally = np.zeros((3 * self.state.top + 3, 2))
+        self.tune(None)
+
+    def _hold(self, layers: list[np.ndarray]) -> None:
+        if sum(map(len, layers[1:])) > MAX_SIMPLICES:
+            raise TooLargeError(f"the chain's complex grew past the limit of {MAX_SIMPLICES:,} simplices")
+        self.state = MutableComplex(self.n, layers, self.dims[-1], len(self.x))
+        vars(self).pop("_bound", None)
+
+    @cached_property
+    def _bound(self) -> tuple[np.ndarray, np.ndarray, list[Any]]:
+        alive: list[Any] = []
+        return *self.programme.bound_to(self.state, alive), alive
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Addresses mean nothing in another process."""
+        return {name: value for name, value in vars(self).items() if name != "_bound"}
+
+    def layers(self) -> list[np.ndarray]:
+        return self.state.layers()
+
+    def tune(self, tilt: Tilt | None) -> None:
+        """Propose each kind of birth about as often as such simplices die."""
+        state, counts = self.state, self.state.counts
+        possible = ((self.tally[:, 1] + 1) / (self.tally[:, 0] + 2)).reshape(-1, 3)
+        rates = np.zeros((state.top + 1, 3))
+        for dim in self.dims:
+            alive = counts[dim] + (2 + 0.02 * counts[dim - 1] if dim < 2 or counts[dim - 1] else 0.1)
+            if dim == 0:
+                rates[0, ANY] = self.n
+            elif dim == 1:
+                closed = np.count_nonzero(state.arrays["partners"][state.arrays["order"][: counts[1]]])
+                rates[1] = alive, max(alive - closed, 0.2 * alive), 1.3 * closed + 0.1 * alive
+            else:
+                rates[dim, REMOVE], rates[dim, NEARBY] = alive, alive / max(possible[dim, NEARBY], 0.2)
+        self.sweep, self.tally = rates.sum(), np.zeros_like(self.tally)
+        cumulative = np.cumsum(rates)
+        self.proposals = moves.Proposals(
+            rates / self.sweep,
+            cumulative / cumulative[-1],
+            self.tally,
+            *self.pairs.lottery(tilt.theta if tilt else None),
+        )
+
+    def run(self, tilt: Tilt, draws: int, sweeps: float, work_limit: float = np.inf) -> np.ndarray:
+        out, spacing, done = self._blank(draws), max(round(sweeps * self.sweep), 1), 0
+        field = np.full(self.state.top + 1, tilt.upper)
+        field[self.dims[0]] = tilt.lowest
+        taper = tilt.taper or Taper(*np.zeros((2, len(self.x))))
+        energy = moves.Energy(np.array(tilt.theta), taper.tau, taper.centre, field, self.dims[0], self.window)
+        while done < draws * spacing and self.work < work_limit:
+            header = self.state.header
+            header["random"], header["work"] = self.stream[0], 0
+            done = moves.advance(
+                self.state.address,
+                self.proposals,
+                energy,
+                *self._bound[:2],
+                self.x,
+                out,
+                spacing,
+                done,
+                _WORK_PER_CALL,
+            )
+            self.stream[0], self.work = header["random"], self.work + int(header["work"])
+            self._attend()
+        return out[: done // spacing]
+
+    def survey(self, tries: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A sample of the possible moves: their changes, whether each is present, and how many it stands for."""
+        out = self._blank(tries)[:, :-1].copy()
+        self.state.header["random"] = self.stream[0]
+        moves.survey(self.state.address, self.proposals, *self._bound[:2], out)
+        self.stream[0] = self.state.header["random"]
+        self._attend()
+        out = out[out[:, -1] > 0]
+        return out[:, :-2], out[:, -2], out[:, -1]
+
+    def _attend(self) -> None:
+        """Deal with whatever halted the kernel."""
+        for each in self._bound[2]:
+            if error := getattr(each, "error", None):
+                raise error
+        if self.state.header["halt"] == moves.FULL:
+            self._hold(self.layers())

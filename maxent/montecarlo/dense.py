@@ -1,0 +1,178 @@
+"""Heat-bath sweeps over rows of bits, for graphs with weights on edges and a count of triangles."""
+
+from functools import cached_property
+from math import comb
+
+import numpy as np
+from scipy import sparse
+
+from maxent.montecarlo.chain import COUNT, Chain, Tilt
+from observables.chain.programme import Programme
+from observables.compiled import inlined, kernel, popcount, uniform
+from observables.model import Model
+from observables.rows import VERTEX
+
+MAX_DENSE_VERTICES = 2048
+_PAIRS_PER_CALL = 30_000_000
+
+
+class EdgesAndTriangles:
+    """A model as x = constant + per_edge·f_1 + per_triangle·φ_2 + the varying weights of the edges present."""
+
+    def __init__(self, model: Model, flag: bool) -> None:
+        self.model, self.n = model, len(model.frame.labels)
+        counts = model.count_matrix(2).reshape(2, 3, -1)
+        self.per_edge, self.per_triangle = counts[0, 1], counts[1, 2] + flag * counts[0, 2]
+        self.constant = model.value(model.frame.example.skeleton(0))
+
+    @classmethod
+    def of(cls, programme: Programme) -> "EdgesAndTriangles | None":
+        model, top = programme.model, programme.cliques_to or 1
+        seen = [part for part, _ in model.weights if 1 <= part.dim - part.boundary <= top]
+        simple = all(part.dim == 1 or (part.dim == 2 and part.constant is not None) for part in seen)
+        return cls(model, top > 1) if model.linear and simple and programme.dims == range(1, 2) else None
+
+    @cached_property
+    def varying(self) -> sparse.csr_array:
+        """A row for each pair, in order; none if all pairs weigh the same."""
+        if all(part.constant is not None for part, _ in self.model.weights if part.dim == 1):
+            return sparse.csr_array((0, self.model.size))
+        return self.model.weight_matrix(np.column_stack(np.triu_indices(self.n, 1)), constants=False)
+
+    def odds_against(self, tilt: Tilt) -> tuple[np.ndarray, np.ndarray]:
+        """Factors of an edge's odds of being absent: one per pair, and one per number of shared neighbours."""
+        by_shared = (
+            tilt.theta @ self.per_edge + tilt.lowest + tilt.theta @ self.per_triangle * np.arange(self.n)
+        )
+        return np.exp((self.varying @ tilt.theta).clip(-350, 350)), np.exp(by_shared.clip(-350, 350))
+
+
+def bit_rows(n: int, edges: np.ndarray) -> np.ndarray:
+    matrix = np.zeros((n, -(-n // 64) * 64), bool)
+    matrix[edges[:, 0], edges[:, 1]] = matrix[edges[:, 1], edges[:, 0]] = True
+    return np.packbits(matrix, axis=1, bitorder="little").view(np.uint64)
+
+
+def edges_of(bits: np.ndarray) -> np.ndarray:
+    return np.argwhere(np.triu(np.unpackbits(bits.view(np.uint8), axis=1, bitorder="little"))).astype(VERTEX)
+
+
+class DenseChain(Chain):
+    def __init__(
+        self,
+        programme: Programme,
+        form: EdgesAndTriangles,
+        layers: list[np.ndarray],
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__(programme, rng)
+        self.form, self.sweep = form, max(comb(form.n, 2) / (25 if form.n > 128 else 10), 1)
+        c = programme.complex(layers, reads=1)
+        self.bits, self.totals = bit_rows(form.n, c.rows(1)), np.array([c.f(1), c.phi(2)])
+        self.weighted = programme.model.weight_matrix(c.rows(1), constants=False).sum(axis=0)
+
+    def layers(self) -> list[np.ndarray]:
+        return [np.arange(self.form.n, dtype=VERTEX)[:, None], edges_of(self.bits)]
+
+    def run(self, tilt: Tilt, draws: int, sweeps: float, work_limit: float = np.inf) -> np.ndarray:
+        form, spacing = self.form, max(round(sweeps), 1)
+        draws = int(max(min(draws, (work_limit - self.work) / (spacing * self.sweep) + 1), 0))
+        out, totals = self._blank(draws), np.zeros((draws, 2))
+        varying = (
+            form.varying.indptr.astype(np.int64),
+            form.varying.indices.astype(np.int64),
+            form.varying.data,
+        )
+        odds, each_call = form.odds_against(tilt), max(_PAIRS_PER_CALL // (spacing * form.n**2), 1)
+        for part in (slice(start, start + each_call) for start in range(0, draws, each_call)):
+            state = (
+                self.bits,
+                np.bitwise_count(self.bits).sum(axis=1, dtype=np.int64),
+                self.totals,
+                self.weighted,
+                self.stream,
+            )
+            _sweeps(*state, *odds, *varying, self.window, spacing, out[part], totals[part])
+        for amounts, per_unit in (
+            (1.0, form.constant),
+            (totals[:, :1], form.per_edge),
+            (totals[:, 1:], form.per_triangle),
+        ):
+            out[:, :COUNT] += amounts * per_unit
+        out[:, COUNT] = totals[:, 0]
+        self.work += draws * spacing * self.sweep
+        return out
+
+
+@inlined
+def shared_neighbours(bits: np.ndarray, u: int, v: int) -> int:
+    if bits.shape[1] == 1:
+        return popcount(bits[u, 0] & bits[v, 0])
+    shared = 0
+    for word in range(bits.shape[1]):
+        shared += popcount(bits[u, word] & bits[v, word])
+    return shared
+
+
+@inlined
+def has_bit(bits: np.ndarray, u: int, v: int) -> np.int64:
+    return np.int64(bits[u, v >> 6] >> np.uint64(v & 63) & np.uint64(1))
+
+
+@inlined
+def flip_bits(bits: np.ndarray, u: int, v: int) -> None:
+    bits[u, v >> 6] ^= np.uint64(1) << np.uint64(v & 63)
+    bits[v, u >> 6] ^= np.uint64(1) << np.uint64(u & 63)
+
+
+@kernel(_nrt=False)
+def _sweeps(
+    bits: np.ndarray,
+    degrees: np.ndarray,
+    totals: np.ndarray,
+    weighted: np.ndarray,
+    stream: np.ndarray,
+    by_pair: np.ndarray,
+    by_shared: np.ndarray,
+    starts: np.ndarray,
+    components: np.ndarray,
+    values: np.ndarray,
+    window: tuple[int, int],
+    spacing: int,
+    out: np.ndarray,
+    totals_out: np.ndarray,
+) -> None:
+    edges, triangles, favoured = totals[0], totals[1], by_shared[-1] <= by_shared[0]
+    for row in range(len(out)):
+        for _ in range(spacing):
+            pair = -1
+            for u in range(len(bits)):
+                for v in range(u + 1, len(bits)):
+                    pair += 1
+                    chance, own, present = (
+                        uniform(stream),
+                        by_pair[pair] if len(by_pair) else 1.0,
+                        has_bit(bits, u, v),
+                    )
+                    if bits.shape[1] > 2:  # the degrees bound the shared neighbours, which often settles it
+                        fewest, most = (
+                            max(degrees[u] + degrees[v] - len(bits), 0),
+                            min(degrees[u], degrees[v]),
+                        )
+                        if (
+                            chance * (1 + own * by_shared[fewest if present == favoured else most]) < 1
+                        ) == present:
+                            continue
+                    shared = shared_neighbours(bits, u, v)
+                    step = (chance * (1 + own * by_shared[shared]) < 1) - present
+                    if step and window[0] <= edges + step <= window[1]:
+                        flip_bits(bits, u, v)
+                        degrees[u], degrees[v] = degrees[u] + step, degrees[v] + step
+                        edges, triangles = edges + step, triangles + step * shared
+                        if len(by_pair):
+                            for entry in range(starts[pair], starts[pair + 1]):
+                                weighted[components[entry]] += step * values[entry]
+        totals_out[row, 0], totals_out[row, 1] = edges, triangles
+        for k in range(len(weighted) if len(by_pair) else 0):
+            out[row, k] = weighted[k]
+    totals[0], totals[1] = edges, triangles

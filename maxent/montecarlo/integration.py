@@ -1,0 +1,141 @@
+"""ln Z of a phase, by thermodynamic integration from independent simplices of the same density.
+
+Along t from 0 to 1, the couplings and the taper grow in proportion to t, and every simplex above the
+lowest free dimension has its weight multiplied by t. At t = 0, ln Z is a closed form.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial import legendre
+from scipy.optimize import brentq
+from scipy.special import bdtr, expit
+
+from maxent.montecarlo.chain import COUNT, PENALTY, UPPER, Chain, Tilt
+from maxent.montecarlo.phase import Phase, branched, each_chain
+from maxent.montecarlo.system import WALL, System
+from solvers.errors import ConvergenceError
+
+_BATCHES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class _Path:
+    system: System
+    tilt: Tilt
+    field: float
+    """The cost per lowest simplex at t = 0."""
+
+    @property
+    def _parts(self) -> tuple[np.ndarray, np.ndarray]:
+        """The couplings, and the walls among them. A wall's weight falls as 1 − t."""
+        coupled = ~self.system.independent
+        return (self.tilt.theta - WALL * self.system.walls) * coupled, self.system.walls * coupled
+
+    def at(self, t: float) -> Tilt:
+        couplings, walls = self._parts
+        theta = self.tilt.theta * self.system.independent + t * couplings - np.log1p(-t) * walls
+        return Tilt(theta, self.tilt.taper and self.tilt.taper.scaled(t), (1 - t) * self.field, -np.log(t))
+
+    def slope(self, t: float, records: np.ndarray) -> np.ndarray:
+        """∂H/∂t, whose mean is −∂lnZ/∂t."""
+        couplings, walls = self._parts
+        own = records[:, :COUNT] @ (couplings + walls / (1 - t)) - self.field * records[:, COUNT]
+        return own + (records[:, PENALTY] - records[:, UPPER]) / t
+
+
+def _reference(phase: Phase, tilt: Tilt) -> tuple[float, float]:
+    """The field that gives independent simplices the phase's density, and their ln Z within its window."""
+    system = phase.system
+    whole = system.reference
+    family = whole.restrict(system.walls * system.independent)
+    theta = (tilt.theta - WALL * system.walls) * system.independent
+    forced = whole.trials @ (whole.weights @ (system.walls * system.independent) < 0)
+    energies, trials = family.weights @ theta, family.trials
+    if not trials.sum():
+        return 0.0, float(-theta @ family.offset)
+    count = np.clip(phase.count - forced, 0.25, trials.sum() - 0.25)
+    reach = abs(energies).max() + 60
+    field = brentq(lambda field: trials @ expit(-energies - field) - count, -reach, reach)
+    log_z = trials @ np.logaddexp(0, -energies - field) - theta @ family.offset - field * forced
+    low, high = (np.clip(edge - forced, -1, trials.sum()) for edge in (phase.window[0] - 1, phase.window[1]))
+    below = [
+        bdtr(edge, int(trials.sum()), count / trials.sum()) if 0 <= edge < trials.sum() else float(edge >= 0)
+        for edge in (low, high)
+    ]
+    return field, float(log_z + np.log(below[1] - below[0]))
+
+
+def log_partition(
+    phase: Phase, tilt: Tilt, rng: np.random.Generator, tolerance: float | None, effort: float = 0
+) -> tuple[float, float]:
+    """ln Z and its standard error, to `tolerance` if about `effort` allows. None asks for a quick look.
+
+    One chain walks the path each way; if they disagree, it has crossed a phase transition.
+    """
+    field, reference = _reference(phase, tilt)
+    path = _Path(phase.system, tilt, field)
+    sweeps = effort / phase.chains[0].sweep
+    for order in (4,) if tolerance is None else (14 if sweeps > 4000 else 7, 40 if sweeps > 4000 else 14):
+        nodes, weights = legendre.leggauss(order)
+        nodes, weights = (nodes + 1) / 2, weights / 2
+        lengths = np.full(
+            order,
+            _BATCHES
+            if tolerance is None
+            else int(np.clip(sweeps / order / 8, 2 * _BATCHES, 32 + 4 * phase.memory)),
+        )
+        batches, work = _walk(phase, path, nodes, lengths, rng)
+        if tolerance is not None:
+            spread = weights * batches.std(axis=(0, 2), ddof=1) * np.sqrt(lengths / _BATCHES)
+            wanted = spread * spread.sum() / tolerance**2 / 2
+            wanted *= min(1, effort / max(wanted @ work, 1))
+            if wanted.sum() > lengths.sum():
+                batches, _ = _walk(phase, path, nodes, np.maximum(wanted, lengths).astype(int), rng)
+        means, variances = (
+            batches.mean(axis=(0, 2)),
+            batches.var(axis=2, ddof=1).mean(axis=0) / (2 * _BATCHES),
+        )
+        error = np.sqrt(weights**2 @ variances)
+        gap = abs(weights @ np.diff(batches.mean(axis=2), axis=0)[0]) / 2
+        # The highest Legendre coefficient shows whether the nodes resolve the integrand.
+        highest = weights * legendre.legval(2 * nodes - 1, np.eye(order)[-1])
+        roughness = max(abs(highest @ means) - 3 * np.sqrt(highest**2 @ variances), 0)
+        if tolerance is None or roughness <= max(error, tolerance):
+            break
+    if tolerance is not None and gap > max(6 * error, 1.0):
+        raise ConvergenceError(
+            f"ln Z cannot be estimated: integrating to and from independent simplices gave values {2 * gap:.3g} "
+            f"apart, against an error of {error:.2g}, so a phase transition lies between"
+        )
+    return reference - weights @ means, float(np.hypot(max(error, gap * (gap > 3 * error)), roughness))
+
+
+def _walk(
+    phase: Phase, path: _Path, nodes: np.ndarray, lengths: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Batch means of ∂H/∂t, shaped (directions, nodes, batches); and each node's work per sweep."""
+    system, burn_in = phase.system, 3 + phase.memory
+    upward = system.random_layers(phase.count / max(system.most, 1), rng)
+    inside = phase.window[0] <= len(upward[-1]) <= phase.window[1]
+    chains = [
+        branched(phase.chains[0], rng),
+        system.chain(upward, rng) if inside else branched(phase.chains[-1], rng),
+    ]
+    chains[1].window = phase.window
+
+    def task(ascending: int, chain: Chain) -> np.ndarray:
+        found = np.zeros((len(nodes), _BATCHES + 1))
+        for node in range(len(nodes))[:: 1 if ascending else -1]:
+            tilt, each, begun = path.at(nodes[node]), int(min(lengths[node] // _BATCHES, 256)), chain.work
+            chain.run(tilt, 1, burn_in)
+            chain.tune(tilt)
+            records = chain.run(tilt, _BATCHES * each, lengths[node] / (_BATCHES * each))
+            found[node, :-1] = path.slope(nodes[node], records).reshape(_BATCHES, -1).mean(axis=1)
+            found[node, -1] = (chain.work - begun) / (lengths[node] + burn_in)
+        return found
+
+    found = np.array(each_chain(task, chains, lengths.sum() * chains[0].sweep))
+    return found[..., :-1], found[..., -1].sum(axis=0)

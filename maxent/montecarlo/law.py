@@ -1,0 +1,296 @@
+"""exp(−θ·x) / Z on a space that only chains can reach."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TypeVar
+
+import numpy as np
+
+from maxent.engine import Face
+from maxent.law import Law, law_for
+from maxent.montecarlo.chain import COUNT, PENALTY, Chain
+from maxent.montecarlo.integration import log_partition
+from maxent.montecarlo.phase import Budget, Phase, branched, each_chain
+from maxent.montecarlo.starts import complete_log_weight, explore, visits_complete
+from maxent.montecarlo.system import System
+from maxent.phases import OTHER_MODELS, sampled_phases
+from maxent.space import Space
+from maxent.taper import Taper
+from observables.complex import Complex
+from observables.errors import TooLargeError
+from observables.model import Model
+from solvers.diagnostics import mean_variance
+from solvers.errors import ConvergenceError
+from solvers.sampling import Mixture, Sample
+
+T = TypeVar("T")
+
+NEGLIGIBLE = 40.0
+"""A phase this many nats lighter than another moves no mean."""
+
+
+def wanted_size(phase: Phase) -> float:
+    """The effective sample size to aim for: more where it is cheap, as in small spaces, whose tails are heavy."""
+    system = phase.system
+    least, most = (400, 400) if not system.compiled else (3000, 8000) if system.is_small else (500, 2000)
+    return max(np.clip(4e6 / (phase.memory * phase.chains[0].sweep), least, most), 3 * system.model.size)
+
+
+def tolerance(phase: Phase) -> float:
+    """The error to aim for in ln Z."""
+    return max(0.01, 0.004 * phase.count**0.5)
+
+
+def effort(phase: Phase) -> float:
+    """What ln Z may cost: a little more than the phase's sample does."""
+    return min(
+        max(1.5 * wanted_size(phase) * phase.memory * phase.chains[0].sweep, 3e6, 2e4 * phase.count),
+        phase.budget.limit / 10,
+    )
+
+
+def sampled(
+    phases: Sequence[Phase], theta: np.ndarray, rng: np.random.Generator, final: bool, copies: float = 1
+) -> Mixture:
+    """Draws from each phase at θ; with two, also the ln Z of each."""
+    system = phases[0].system
+    tilt, rough = system.tilt(theta), max(200 if system.is_small else 40, 5 * system.model.size)
+    log_z = [(0.0, 0.0)]
+    for phase in phases:
+        phase.measure(tilt, wanted_size(phase) if final and len(phases) == 1 else rough, rough=not final)
+    if len(phases) > 1:
+        log_z = [log_partition(phase, tilt, rng, None) for phase in phases]
+        (first, first_error), (second, second_error) = log_z
+        close = (
+            abs(first - second) < NEGLIGIBLE + 10 * np.hypot(first_error, second_error) + 0.01 * system.most
+        )
+        for index, phase in enumerate(phases if final else ()):
+            if close or log_z[index][0] == max(first, second):
+                phase.measure(tilt, wanted_size(phase) * (1 if system.most < 1e5 else 0.4))
+            if close:
+                log_z[index] = log_partition(phase, tilt, rng, tolerance(phase), effort(phase))
+    samples = [
+        Sample(system.statistics(phase.records, theta, rng), *own)
+        for phase, own in zip(phases, log_z, strict=True)
+    ]
+    return Mixture(samples, copies)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Settled chains, and their draws at a θ that lies `step` short of the law's own."""
+
+    phases: Sequence[Phase]
+    mixture: Mixture
+    step: np.ndarray
+
+    @cached_property
+    def chances(self) -> list[np.ndarray]:
+        return self.mixture.chances(self.step)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.array([each.sum() for each in self.chances])
+
+    @property
+    def major(self) -> Phase:
+        return self.phases[int(self.weights.argmax())]
+
+    def column(self, index: int) -> np.ndarray:
+        return np.concatenate([phase.records[..., index].ravel() for phase in self.phases])
+
+
+class ChainLaw(Law):
+    """Nothing is run until it is needed, and `seed` fixes every estimate.
+
+    A fit passes its `evidence`. A saved one passes only its phases' `weights`, which are far more
+    precise than its θ could imply.
+    """
+
+    method = "Monte Carlo"
+
+    def __init__(
+        self,
+        space: Space,
+        model: Model,
+        theta: np.ndarray,
+        face: Face = (),
+        taper: Taper | None = None,
+        seed: int = 0,
+        evidence: Evidence | None = None,
+    ) -> None:
+        super().__init__(space, model, theta, face, taper)
+        self.seed, self.system = (
+            seed,
+            evidence.phases[0].system if evidence else System(space, model, taper, face),
+        )
+        if evidence:
+            self.evidence = evidence
+
+    def _rng(self, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, purpose])
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        budget = Budget.for_size(10 * self.space.n + sum(map(len, self.system.base)))
+        phases = explore(self.system, self.system.tilt(self.theta), budget, self._rng(0))
+        found = Evidence(phases, sampled(phases, self.theta, self._rng(2), final=True), 0 * self.theta)
+        self.refuse_metastable(found)
+        return found
+
+    def refuse_metastable(self, evidence: Evidence) -> None:
+        """Where chains found one phase, hold it against the closed-form weight of complete complexes."""
+        complete = (
+            complete_log_weight(self.system, self.theta, self._rng(3))
+            if len(evidence.phases) == 1
+            else -np.inf
+        )
+        mean = evidence.mixture.samples[0].rows.mean(axis=0)
+        if (
+            self.system.is_small
+            or evidence.phases[0].count > self.system.most / 2
+            or complete < -self.theta @ mean - NEGLIGIBLE
+        ):
+            return
+        log_z, error = log_partition(evidence.phases[0], self.system.tilt(self.theta), self._rng(4), None)
+        if complete > log_z - 3 * error - np.log(100 * self.system.most**2):
+            raise ConvergenceError(
+                f"the sparse phase is only metastable: its ln Z is {log_z:.6g}, but nearly complete complexes alone "
+                f"give at least {complete:.6g}, and chains cannot hold them at this size. {OTHER_MODELS}"
+            )
+
+    @property
+    def untried(self) -> bool:
+        """Whether the complete complex was neither visited nor ruled out."""
+        return (
+            not visits_complete(self.system)
+            and not self.taper
+            and not (self.model.linear and self.space.symmetric)
+        )
+
+    @cached_property
+    def _log_z(self) -> tuple[float, float]:
+        evidence = self.evidence
+        phase, weight = evidence.major, evidence.weights.max()
+        log_z, error = log_partition(
+            phase, self.system.tilt(self.theta), self._rng(5), tolerance(phase), effort(phase)
+        )
+        between = (1 - weight) * np.linalg.norm([sample.log_z_error for sample in evidence.mixture.samples])
+        return log_z - np.log(weight), float(np.hypot(error, 0 if evidence.step.any() else between))
+
+    @property
+    def log_z(self) -> float:
+        return self._log_z[0]
+
+    @cached_property
+    def own_mean(self) -> np.ndarray:
+        return np.concatenate(self.evidence.chances) @ self.evidence.mixture.table().rows
+
+    @property
+    def mean_penalty(self) -> float:
+        return float(np.concatenate(self.evidence.chances) @ self.evidence.column(PENALTY))
+
+    @property
+    def penalty_error(self) -> float:
+        return float(np.sqrt(mean_variance(self.evidence.major.records[..., [PENALTY]])[0]))
+
+    def _error_of(self, transform: np.ndarray) -> np.ndarray:
+        return np.sqrt(self.evidence.mixture.variance(self.evidence.step, transform))
+
+    @property
+    def error(self) -> dict[str, float]:
+        energy = self._error_of(self.theta[:, None])[0]
+        return {
+            "log_z": self._log_z[1],
+            "entropy": float(np.linalg.norm([self._log_z[1], energy, self.penalty_error])),
+        }
+
+    def exact_mean(self, query: Model) -> np.ndarray:
+        raise TooLargeError("this ensemble is known only through its chains")
+
+    def estimated_mean(self, query: Model) -> tuple[np.ndarray, np.ndarray]:
+        if (columns := self.own_columns(query)) is None:
+            return super().estimated_mean(query)
+        # What was seen a few times or never may still occur about once in so many draws.
+        rows = self.evidence.mixture.table().rows[:, columns]
+        rare = (rows != np.median(rows, axis=0)).sum(axis=0) < 30
+        floor = (
+            rare
+            * (self.system.walls[columns] == 0)
+            * 3
+            * np.maximum(np.ptp(rows, axis=0), 1)
+            / wanted_size(self.evidence.phases[0])
+        )
+        return self.own_mean[columns], np.hypot(self._error_of(np.eye(self.model.size)[:, columns]), floor)
+
+    @cached_property
+    def phases(self) -> tuple[np.ndarray, np.ndarray]:
+        evidence = self.evidence
+        found = sampled_phases(
+            evidence.column(COUNT), np.concatenate(evidence.chances), evidence.mixture.table().rows
+        )
+        return found or super().phases
+
+    def drawing_by(self, method: str | None) -> Law:
+        if method == "exact":
+            return law_for(self.space, self.model, self.theta, self.face, self.taper, method)
+        return self if method == "mcmc" else super().drawing_by(method)
+
+    def _own_draws(self, count: int, rng: np.random.Generator) -> list[Complex]:
+        def complexes(chain: Chain, times: int, sweeps: float, own: np.random.Generator) -> list[Complex]:
+            tilt = self.system.tilt(self.theta)
+            return [
+                self.system.complex((chain.run(tilt, 1, sweeps), chain.layers())[1], self.theta, own)
+                for _ in range(times)
+            ]
+
+        return self._thinned(complexes, count, rng)
+
+    def quick_values(self, query: Model, count: int, rng: np.random.Generator) -> np.ndarray | None:
+        if (columns := self.own_columns(query)) is None:
+            return None
+
+        def values(chain: Chain, times: int, sweeps: float, own: np.random.Generator) -> list[np.ndarray]:
+            return list(
+                self.system.statistics(
+                    chain.run(self.system.tilt(self.theta), times, sweeps), self.theta, own
+                )
+            )
+
+        return np.reshape(self._thinned(values, count, rng), (count, self.model.size))[:, columns]
+
+    def _thinned(
+        self,
+        take: Callable[[Chain, int, float, np.random.Generator], list[T]],
+        count: int,
+        rng: np.random.Generator,
+    ) -> list[T]:
+        """Choose each draw's phase by its weight, then take draws several autocorrelation times apart."""
+        drawn: list[T] = []
+        for phase, total in zip(
+            self.evidence.phases,
+            rng.multinomial(count, self.evidence.weights / self.evidence.weights.sum()),
+            strict=True,
+        ):
+            shares = [len(part) for part in np.array_split(range(total), len(phase.chains)) if len(part)]
+            chains = [branched(chain, rng) for chain in phase.chains[: len(shares)]]
+            sweeps = max(3 * phase.memory, 4, 500 / phase.chains[0].sweep)
+            task = partial(self._take_share, take, shares, sweeps, rng.spawn(len(shares)))
+            for part in each_chain(task, chains, total * sweeps * phase.chains[0].sweep / len(phase.chains)):
+                drawn += part
+        return [drawn[i] for i in rng.permutation(count)]
+
+    def _take_share(
+        self,
+        take: Callable[..., list[T]],
+        shares: list[int],
+        sweeps: float,
+        generators: list[np.random.Generator],
+        index: int,
+        chain: Chain,
+    ) -> list[T]:
+        chain.run(self.system.tilt(self.theta), 1, sweeps)
+        return take(chain, shares[index], sweeps, generators[index])

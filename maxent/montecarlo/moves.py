@@ -1,0 +1,239 @@
+"""Metropolis–Hastings moves on a mutable complex: add a simplex whose boundary is present, or remove a facet.
+
+`rates[dim]` holds how often each kind of move is proposed: a removal, the addition of any pair (by its
+ends' types), or the addition of a nearby simplex, which for an edge closes a wedge.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from observables.chain.change import run_steps
+from observables.chain.editing import add, has_room, remove
+from observables.chain.state import (
+    State,
+    adjacent,
+    corner,
+    find,
+    find_common,
+    key_of,
+    random_below,
+    random_fraction,
+    state_at,
+)
+from observables.compiled import inlined, kernel
+
+REMOVE, ANY, NEARBY = range(3)
+FULL = 2
+"""The value of `halt` when the complex needs more room."""
+
+
+class Proposals(NamedTuple):
+    rates: np.ndarray
+    cumulative: np.ndarray
+    tally: np.ndarray
+    """By kind of move: proposed, and possible."""
+    lottery: np.ndarray
+    """Rows (start, length, start, length) of two stretches of `members`; a pair takes a vertex from each."""
+    members: np.ndarray
+    types: np.ndarray
+    pair_chance: np.ndarray
+    """By its ends' types, the chance that one pair is drawn."""
+
+
+class Energy(NamedTuple):
+    """H = θ·x + Σ τ (x − centre)² + Σ field[d] f_d, with f of the `lowest` dimension kept within `window`."""
+
+    theta: np.ndarray
+    tau: np.ndarray
+    centre: np.ndarray
+    field: np.ndarray
+    lowest: int
+    window: tuple[int, int]
+
+
+@inlined
+def _propose_removal(c: State, dim: int) -> int:
+    if not c.count[dim]:
+        return -1
+    simplex = c.order[c.first[dim] + random_below(c, c.count[dim])]
+    start = corner(c, dim, simplex)
+    for i in range(dim + 1):
+        c.simplex[i] = c.corners[start + i]
+    return -1 if c.cofaces[simplex] else simplex
+
+
+@inlined
+def _propose_wedge(c: State) -> bool:
+    if not c.count[1]:
+        return False
+    half = random_below(c, 2 * c.count[1])
+    end = 2 * c.order[half >> 1] + (half & 1)
+    centre = c.corners[end]
+    if c.degree[centre] < 2:
+        return False
+    other = random_below(c, c.degree[centre] - 1)
+    c.simplex[0], c.simplex[1] = (
+        c.corners[end ^ 1],
+        c.neighbours[c.start[centre] + other + (other >= c.place[end])],
+    )
+    return not adjacent(c, c.simplex[0], c.simplex[1])
+
+
+@inlined
+def _propose_coface(c: State, dim: int) -> bool:
+    """A simplex one dimension down, with a neighbour of one of its vertices."""
+    if not c.count[dim - 1]:
+        return False
+    start = corner(c, dim - 1, c.order[c.first[dim - 1] + random_below(c, c.count[dim - 1])])
+    pivot = c.corners[start + random_below(c, dim)]
+    c.simplex[dim] = other = c.neighbours[c.start[pivot] + random_below(c, c.degree[pivot])]
+    for i in range(dim):
+        c.simplex[i] = c.corners[start + i]
+        if c.simplex[i] == other:
+            return False
+    key = key_of(c)
+    for i in range(dim):
+        if find(c, key - c.salt[c.simplex[i]]) < 0:
+            return False
+    return find(c, key) < 0
+
+
+@inlined
+def _birth_rate(c: State, dim: int, proposals: Proposals) -> float:
+    """How often the proposal is put forward for adding, from the complex without it."""
+    near = 0.0
+    if dim > 1:
+        for i in range(dim + 1):
+            near += 1.0 / c.degree[c.simplex[i]]
+        return proposals.rates[dim, NEARBY] * near / c.count[dim - 1]
+    for i in range(c.shared):
+        near += 1.0 / (c.degree[c.common[i]] - 1)
+    chance = proposals.pair_chance[proposals.types[c.simplex[0]], proposals.types[c.simplex[1]]]
+    return proposals.rates[1, ANY] * chance + proposals.rates[1, NEARBY] * near / max(
+        c.count[1] - c.present, 1
+    )
+
+
+@inlined
+def propose(c: State, proposals: Proposals) -> tuple[bool, int]:
+    """Set up the next proposal. Returns whether it is a possible move, and its id if it is present."""
+    choice, move = random_fraction(c), 3 * (proposals.cumulative[2] == 0)
+    move += (choice >= proposals.cumulative[move]) + (choice >= proposals.cumulative[move + 1])
+    while choice >= proposals.cumulative[move]:
+        move += 1
+    dim, kind, simplex = move // 3, move % 3, -1
+    c.size, c.present, c.shared = dim + 1, kind == REMOVE, 0
+    if dim == 0:
+        c.simplex[0] = vertex = random_below(c, c.n)
+        c.present, possible = c.alive[vertex], c.degree[vertex] == 0
+    elif kind == REMOVE:
+        simplex = _propose_removal(c, dim)
+        possible = simplex >= 0
+    elif kind == ANY:
+        lottery, ticket = proposals.lottery, random_below(c, len(proposals.lottery))
+        u = proposals.members[lottery[ticket, 0] + random_below(c, lottery[ticket, 1])]
+        v = proposals.members[lottery[ticket, 2] + random_below(c, lottery[ticket, 3])]
+        c.simplex[0], c.simplex[1] = u, v
+        possible = u != v and c.alive[u] & c.alive[v] > 0 and not adjacent(c, u, v)
+    else:
+        possible = _propose_wedge(c) if dim == 1 else _propose_coface(c, dim)
+    proposals.tally[move, 0] += 1
+    proposals.tally[move, 1] += possible
+    if possible and dim == 1 and (simplex < 0 or c.partners[simplex]):
+        find_common(c)
+    return possible, simplex
+
+
+@inlined
+def _step(
+    c: State, proposals: Proposals, energy: Energy, steps: np.ndarray, starts: np.ndarray, x: np.ndarray
+) -> None:
+    possible, simplex = propose(c, proposals)
+    if not possible:
+        return
+    dim, sign = c.size - 1, 1 - 2 * c.present
+    if dim == energy.lowest and c.count[dim] == energy.window[0] * c.present + energy.window[1] * (
+        1 - c.present
+    ):
+        return
+    run_steps(c, steps, starts[dim], starts[dim + 1])
+    rise = sign * energy.field[dim]
+    for entry in range(c.entries):
+        k = c.touched[entry]
+        delta = sign * c.delta[k]
+        rise += delta * (energy.theta[k] + energy.tau[k] * (2 * (x[k] - energy.centre[k]) + delta))
+    if dim == 0:  # a heat-bath choice, since a plain flip can be periodic
+        there, back = 1.0 + np.exp(-rise), 1.0
+    else:
+        birth, death = (
+            _birth_rate(c, dim, proposals),
+            proposals.rates[dim, REMOVE] / (c.count[dim] + 1 - c.present),
+        )
+        there, back = (death, birth) if c.present else (birth, death)
+    if random_fraction(c) * there >= back * np.exp(min(-rise, 700.0)) or c.halt:
+        return
+    for entry in range(c.entries):
+        x[c.touched[entry]] += sign * c.delta[c.touched[entry]]
+    if c.present:
+        remove(c, simplex)
+    else:
+        add(c)
+        c.halt = FULL * (not has_room(c))
+
+
+@kernel(_nrt=False)
+def advance(
+    address: int,
+    proposals: Proposals,
+    energy: Energy,
+    steps: np.ndarray,
+    starts: np.ndarray,
+    x: np.ndarray,
+    out: np.ndarray,
+    spacing: int,
+    done: int,
+    work_limit: int,
+) -> int:
+    """Go on from move number `done`, filling a row of `out` every `spacing` moves. Returns the moves made so far.
+
+    A row gets x, then the lowest free dimension's count, the count above it, and
+    the taper. It returns early on `halt`, or at the work limit so that Python can see Ctrl-C.
+    """
+    c = state_at(address)
+    for row in range(done // spacing, len(out)):
+        while done < (row + 1) * spacing:
+            if c.halt or c.work > work_limit:
+                return done
+            _step(c, proposals, energy, steps, starts, x)
+            done, c.work = done + 1, c.work + 1
+        for k in range(len(x)):
+            out[row, k] = x[k]
+            out[row, -1] += energy.tau[k] * (x[k] - energy.centre[k]) ** 2
+        out[row, -3] = c.count[energy.lowest]
+        for dim in range(energy.lowest + 1, len(energy.field)):
+            out[row, -2] += c.count[dim]
+    return done
+
+
+@kernel
+def survey(
+    address: int, proposals: Proposals, steps: np.ndarray, starts: np.ndarray, out: np.ndarray
+) -> None:
+    """Without moving, fill `out` with proposals: their changes, whether present, and how many each stands for."""
+    c = state_at(address)
+    for row in range(len(out)):
+        possible, _ = propose(c, proposals)
+        if c.halt or not possible:
+            continue
+        dim = c.size - 1
+        run_steps(c, steps, starts[dim], starts[dim + 1])
+        for entry in range(c.entries):
+            out[row, c.touched[entry]] = c.delta[c.touched[entry]]
+        if dim == 0:
+            rate = proposals.rates[0, ANY] / c.n
+        else:
+            rate = (
+                proposals.rates[dim, REMOVE] / c.count[dim] if c.present else _birth_rate(c, dim, proposals)
+            )
+        out[row, -2], out[row, -1] = c.present, 1 / (rate * len(out))

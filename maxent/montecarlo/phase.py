@@ -1,0 +1,206 @@
+"""Several chains on one phase: burn-in, thinning and stopping."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from maxent import work
+from maxent.montecarlo.chain import COUNT, EVERYWHERE, Chain, Tilt
+from maxent.montecarlo.system import System
+from solvers.diagnostics import effective_size, r_hat
+from solvers.errors import ConvergenceError
+
+T = TypeVar("T")
+
+MAX_R_HAT = 1.03
+LEAST_EFFECTIVE = 150
+_WORTH_A_THREAD = 300_000
+_MOST_RECORDS = 8192
+_WATCHED = 24
+
+
+@dataclass
+class Budget:
+    """Effort allowed, in simple moves; about 15 million take a second. It makes every run end."""
+
+    limit: float
+    spent: float = 0
+
+    @classmethod
+    def for_size(cls, simplices: float) -> Budget:
+        return cls(5e8 + 8000 * simplices)
+
+    @property
+    def left(self) -> float:
+        return self.limit - self.spent
+
+
+class Apart(Exception):  # noqa: N818
+    """Chains that stay at different densities; `counts` has each one's in the lowest free dimension."""
+
+    def __init__(self, counts: np.ndarray) -> None:
+        self.counts = counts
+
+
+class Escaped(Exception):  # noqa: N818
+    """The chains near a fit's target do not have the ensemble to themselves."""
+
+
+def each_chain(task: Callable[[int, Chain], T], chains: list[Chain], effort: float) -> list[T]:
+    """task(index, chain) for each chain, in parallel if `effort` repays it. Chains that travelled are put back."""
+    if effort < _WORTH_A_THREAD:
+        return [task(*numbered) for numbered in enumerate(chains)]
+    chains[:], results = zip(
+        *work.parallel(partial(_with_chain, task), [*enumerate(chains)], "Running chains"), strict=True
+    )
+    return list(results)
+
+
+def _with_chain(task: Callable[[int, Chain], T], numbered: tuple[int, Chain]) -> tuple[Chain, T]:
+    return numbered[1], task(*numbered)
+
+
+def branched(chain: Chain, rng: np.random.Generator) -> Chain:
+    """A copy that goes its own way."""
+    twin = copy.deepcopy(
+        chain,
+        {
+            id(shared): shared
+            for shared in (chain.programme, getattr(chain, "form", None), getattr(chain, "pairs", None))
+        },
+    )
+    twin.stream = rng.bit_generator.random_raw(1)
+    return twin
+
+
+class Phase:
+    def __init__(
+        self, system: System, chains: Sequence[Chain], budget: Budget, window: tuple[int, int] = EVERYWHERE
+    ) -> None:
+        self.system, self.chains, self.budget = system, list(chains), budget
+        self.memory = 1.0
+        """The autocorrelation time of the slowest statistic, in sweeps."""
+        self.records = np.zeros((len(chains), 0, system.inner.size + 3))
+        """The last records, shaped (chains, draws, columns)."""
+        self.confine(window)
+
+    def confine(self, window: tuple[int, int], fence: bool = False) -> None:
+        """Keep the chains within a window. To come near the edge of a `fence` raises Escaped."""
+        self.window, self.fence = window, fence
+        for chain in self.chains:
+            chain.window = window
+
+    @property
+    def count(self) -> float:
+        return float(self.records[..., COUNT].mean())
+
+    def run(self, tilt: Tilt, draws: int, sweeps: float, tune: bool = False) -> np.ndarray:
+        allowance, before = self.budget.left / len(self.chains), sum(chain.work for chain in self.chains)
+
+        def task(_: int, chain: Chain) -> np.ndarray:
+            limit, parts = chain.work + allowance, list[np.ndarray]()
+            while len(parts) < (4 if tune else 1):
+                if tune:
+                    chain.tune(tilt)
+                parts.append(chain.run(tilt, draws // 4 if tune else draws, sweeps, limit))
+            return np.concatenate(parts)
+
+        records = each_chain(task, self.chains, draws * sweeps * self.chains[0].sweep)
+        self.budget.spent += sum(chain.work for chain in self.chains) - before
+        counts, (low, high) = np.concatenate(records)[:, COUNT], self.window
+        if self.fence and ((counts <= low) | (counts >= high - 1)).any():
+            raise Escaped
+        if min(map(len, records)) < draws:
+            raise ConvergenceError(
+                f"the chains did not mix in the {self.budget.limit:.0e} moves allowed{self._evidence(records)}"
+            )
+        return np.array(records)
+
+    def _evidence(self, unfinished: list[np.ndarray]) -> str:
+        ends = [
+            each[-1, COUNT]
+            for each in (unfinished if all(map(len, unfinished)) else self.records)
+            if len(each)
+        ]
+        text = (
+            f". They ended with {', '.join(f'{end:,.0f}' for end in ends)} simplices of dimension {self.system.lowest}"
+            * bool(ends)
+        )
+        if self.records.shape[1] >= 8:
+            watched = _watched(self.records)
+            text += f"; R-hat was {_worst(r_hat(watched), max, 1):.2f}"
+            text += f" and the effective sample size {_worst(effective_size(watched), min, 0):.0f}"
+        return text
+
+    def settle(self, tilt: Tilt, may_part: bool = False) -> None:
+        """Run for ever longer until the chains agree with one another and with their own past."""
+        length, begun = 8, self.budget.spent
+        while True:
+            draws = min(length, 64)
+            if self.records.shape[1]:
+                self.chains = list(map(self.system.suited, self.chains, self.records[:, -1, COUNT]))
+            self.records = self.run(tilt, draws, length / draws, tune=True)
+            self.system.check_changes(self.chains[0])
+            if length > 8 and _worst(r_hat(_watched(self.records)), max, 1) < 1.15:
+                break
+            if may_part and length > 8 and (not self.system.is_small or self.budget.spent - begun > 2e7):
+                early, late = (half.mean(axis=1) for half in np.split(self.records[..., COUNT], 2, axis=1))
+                if np.ptp(late) > max(0.2 * self.system.most, 5 * np.median(abs(late - early))):
+                    raise Apart(late)
+            length *= 2
+        self.memory = max(length / 16, 1)
+
+    def measure(self, tilt: Tilt, effective: float, rough: bool = False) -> np.ndarray:
+        """Records from settled chains, until they are worth `effective` independent draws.
+
+        A slow model may stop short of that, but never below `LEAST_EFFECTIVE`; unless the records are
+        `rough` ones, which only steer a fit and are never reported.
+        """
+        chains, spacing, begun = len(self.chains), max(round(self.memory / 3), 1), self.budget.spent
+        self.run(tilt, 1, 3 * self.memory)
+        records = self.run(
+            tilt, max(int(0.6 * min(effective, 400) * self.memory / spacing / chains), 16), spacing
+        )
+        while True:
+            self.records, watched = records, _watched(records)
+            found = _worst(effective_size(watched), min, records[..., 0].size)
+            agreed = _worst(r_hat(watched), max, 1) < max(MAX_R_HAT, 1 + 2 * chains / effective)
+            share = (self.budget.spent - begun) / self.budget.limit
+            enough = found >= (effective if share < 0.25 else min(effective, LEAST_EFFECTIVE))
+            if (agreed and enough) or (rough and share > 0.02):
+                self.memory = max(records[..., 0].size * spacing / max(found, 1 if agreed else effective), 1)
+                return records
+            if not agreed:
+                records = records[:, records.shape[1] // 4 :]  # the start may not have been forgotten
+            more = (
+                int(records.shape[1] * np.clip(1.1 * effective / found - 1, 0.25 if agreed else 0.7, 4)) + 1
+            )
+            more = min(
+                more, max(int(self.budget.left / 3 / max(self.budget.spent - begun, 1) * records.shape[1]), 8)
+            )
+            while records.shape[1] + more > max(_MOST_RECORDS, 4 * effective / chains):
+                records, spacing, more = (
+                    records[:, (records.shape[1] - 1) % 2 :: 2],
+                    2 * spacing,
+                    more // 2 + 1,
+                )
+            records = np.concatenate([records, self.run(tilt, more, spacing)], axis=1)
+
+
+def _watched(records: np.ndarray) -> np.ndarray:
+    """All columns; or of very many, the last ones and a spread of the others."""
+    total = records.shape[-1]
+    return records[
+        ...,
+        np.unique(np.r_[np.linspace(0, total - 1, _WATCHED).astype(int), np.arange(total)[-_WATCHED // 2 :]]),
+    ]
+
+
+def _worst(values: np.ndarray, pick: Callable[..., float], default: float) -> float:
+    return pick(values[~np.isnan(values)], default=default)

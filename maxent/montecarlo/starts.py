@@ -1,0 +1,132 @@
+"""Where chains start, so that a second phase cannot hide."""
+
+from math import comb
+
+import numpy as np
+from scipy.special import expit
+
+from maxent.montecarlo.chain import EVERYWHERE, Chain, Tilt
+from maxent.montecarlo.phase import Apart, Budget, Phase, branched
+from maxent.montecarlo.system import System
+from observables.filling import candidates, count_candidates
+
+MAX_VISITED = comb(2000, 2)
+"""The most simplices of the lowest free dimension for which the complete complex is tried."""
+_MAX_FILLED = 200_000
+_DENSER = 4
+
+
+def visits_complete(system: System) -> bool:
+    """A taper rules the complete complex out by itself, unless it is near the targets."""
+    return system.most <= (2000 if system.taper else MAX_VISITED)
+
+
+def explore(
+    system: System, tilt: Tilt, budget: Budget, rng: np.random.Generator, near: Chain | None = None
+) -> list[Phase]:
+    """Settled chains from a sparse and a dense start, and from `near`: as one phase, or two, sparse first."""
+    sparse = warmed(system, system.random_layers(0, rng), tilt, rng)
+    usual = max(system.count(chain.layers()) for chain in (sparse, near or sparse))
+    dense = dense_start(system, tilt, usual, rng)
+    phase = Phase(system, [sparse, dense, branched(near or sparse, rng), branched(dense, rng)], budget)
+    try:
+        phase.settle(tilt, may_part=True)
+    except Apart as apart:
+        ends = [phase.chains[i] for i in (apart.counts.argmin(), apart.counts.argmax())]
+        return parted(system, ends, int((apart.counts.min() + apart.counts.max()) / 2), tilt, budget, rng)
+    return [phase]
+
+
+def parted(
+    system: System, ends: list[Chain], cut: int, tilt: Tilt, budget: Budget, rng: np.random.Generator
+) -> list[Phase]:
+    """A phase on each side of a cut in the lowest free dimension's count."""
+    phases = [
+        Phase(system, [end, branched(end, rng)], budget, window)
+        for end, window in zip(ends, windows(cut), strict=True)
+    ]
+    for phase in phases:
+        phase.settle(tilt)
+    return phases
+
+
+def windows(cut: int) -> list[tuple[int, int]]:
+    return [(EVERYWHERE[0], cut), (cut + 1, EVERYWHERE[1])]
+
+
+def warmed(
+    system: System,
+    layers: list[np.ndarray],
+    tilt: Tilt,
+    rng: np.random.Generator,
+    window: tuple[int, int] = EVERYWHERE,
+) -> Chain:
+    """A chain after a few sweeps, of the kind that suits the density it has reached."""
+    chain = system.chain(layers, rng)
+    chain.window = window
+    for _ in range(12):
+        before = chain.sweep
+        chain.run(tilt, 1, 3, chain.work + 2e7)
+        chain.tune(tilt)
+        if chain.sweep < 1.1 * before:
+            break
+    return system.suited(chain, system.count(chain.layers()))
+
+
+def dense_start(system: System, tilt: Tilt, usual: int, rng: np.random.Generator) -> Chain:
+    """The complete complex where it can be visited; else one several times denser than `usual`."""
+    floor = min(_DENSER * max(usual, 1) / max(system.most, 1), 1.0)
+    if not visits_complete(system):
+        return system.chain(system.random_layers(floor, rng), rng)
+    if len(system.dims) == 1:
+        costly = system.most > 1000 and not system.dense_form
+        return system.chain(
+            _thinned(system, tilt, floor, rng) if costly else system.random_layers(1, rng), rng
+        )
+    layers, n = system.random_layers(1, rng), len(system.model.frame.labels)
+    while len(layers) < system.dims.stop and 0 < count_candidates(layers[-1], n) <= _MAX_FILLED:
+        layers.append(candidates(layers[-1], n))
+    # The lowest layer waits, so that those above it have time to fill or to empty.
+    return warmed(system, layers, tilt, rng, (system.most, system.most))
+
+
+def _thinned(system: System, tilt: Tilt, floor: float, rng: np.random.Generator) -> list[np.ndarray]:
+    """Skip the slow collapse of a complete layer, for as long as a typical simplex in it would soon go."""
+    density = 1.0
+    while density > floor:
+        layers = system.random_layers(density, rng)
+        changes, _, stands_for = system.survey(layers, 100, rng)
+        kept = np.average(expit(-changes @ tilt.theta), weights=stands_for)
+        if kept > density / 2:
+            return layers
+        density = max(kept, density / 8, floor)
+    return system.random_layers(density, rng)
+
+
+def complete_log_weight(system: System, theta: np.ndarray, rng: np.random.Generator) -> float:
+    """A lower bound on ln Z from complete skeletons, in closed form for weighted counts; else −inf.
+
+    It sums over the ways to fill the dimension above the skeleton. Weights that vary are averaged.
+    """
+    space, model, n = system.space, system.model, system.space.n
+    if not model.linear or system.taper or len(system.face) or not space.symmetric:
+        return -np.inf
+
+    def energies(dim: int, boundary: bool) -> np.ndarray:
+        rows = np.sort(
+            [rng.choice(n, dim + 1, replace=False) for _ in range(2000 if not model.counts_only else 1)]
+        )
+        return model.weight_matrix(rows, boundary) @ theta
+
+    best, energy = -np.inf, 0.0
+    for dim in range(min(space.max_dim + 1, n - 1, 6) + 1):
+        sets = float(comb(n, dim + 1))
+        energy += sets * energies(dim, True).mean()
+        if dim > space.max_dim:
+            return max(best, -energy)
+        own = energies(dim, False)
+        unseen = not any(part.boundary and part.dim == dim + 1 for part, _ in model.weights)
+        if dim > system.lowest and unseen and not space.flag:
+            best = max(best, sets * np.logaddexp(0, -own).mean() - energy)
+        energy += sets * own.mean()
+    return max(best, -energy) if space.max_dim == dim else best

@@ -1,0 +1,41 @@
+"""One θ to find: the spaces, the model on each, and the target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from maxent.space import Space
+from maxent.taper import Taper
+from observables.complex import Complex
+from observables.model import Model
+
+
+@dataclass(frozen=True)
+class Group:
+    """A space, the model expanded on it, and the complexes observed in it, if any."""
+
+    space: Space
+    model: Model
+    observed: Sequence[Complex] = ()
+
+    @property
+    def copies(self) -> int:
+        return len(self.observed) or 1
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The target is summed over every observed complex."""
+
+    groups: Sequence[Group]
+    target: np.ndarray
+    taper: Taper | None = None
+
+    @property
+    def model(self) -> Model:
+        return self.groups[0].model
+
+    @property
+    def copies(self) -> list[int]:
+        return [group.copies for group in self.groups]

@@ -1,0 +1,1 @@
+"""A chain's mutable complex, and the compiled change statistics that read it."""

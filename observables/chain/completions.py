@@ -1,0 +1,76 @@
+"""Kernels for the larger simplices that a proposal completes: boundaries, and cliques.
+
+Their data is (how many vertices are added, then the address and data of a weight, or zeros for weight 1).
+"""
+
+import numpy as np
+
+from observables.chain.change import Change
+from observables.chain.state import State, adjacent, call, find, key_of, numbers_at
+from observables.compiled import inlined
+
+
+def of_boundaries(dim: int, weight: Change) -> Change:
+    """The change in Σ w(σ) b_σ over the simplices of `dim`."""
+    return Change(_boundaries, [dim - 1], np.ones(1), inner=weight)
+
+
+def of_cliques(size: int, weight: Change) -> Change:
+    """The change in Σ w(σ) over the graph's cliques of `size`, three or more."""
+    return Change(_cliques, [1], np.array([size - 2.0]), inner=weight)
+
+
+@inlined
+def _weight(c: State, added: int) -> float:
+    """Of the proposal with the `added` vertices that have been written after it."""
+    own = c.data
+    if not own[1]:
+        return 1.0
+    c.data, c.size = numbers_at(np.int64(own[2])), c.size + added
+    weight = call(np.int64(own[1]), c)
+    c.data, c.size = own, c.size - added
+    return weight
+
+
+def _boundaries(c: State) -> float:
+    if c.size <= 2 and not c.data[1]:
+        return c.shared if c.size == 2 else c.count[0] - c.present
+    total, key, quietest = 0.0, key_of(c), c.simplex[0]
+    for i in range(1, c.size):
+        quietest = c.simplex[i] if c.degree[c.simplex[i]] < c.degree[quietest] else quietest
+    tries = c.n if c.size == 1 else c.degree[quietest]
+    c.work += tries >> 1
+    for index in range(tries):
+        other = index if c.size == 1 else c.neighbours[c.start[quietest] + index]
+        closed = c.alive[other] > 0
+        for i in range(c.size):
+            closed = closed and other != c.simplex[i]
+            closed = closed and (c.size == 1 or find(c, key - c.salt[c.simplex[i]] + c.salt[other]) >= 0)
+        if closed:
+            c.simplex[c.size] = other
+            total += _weight(c, 1)
+    return total
+
+
+def _cliques(c: State) -> float:
+    """Depth-first over the common neighbours; `scratch[depth]` is the index being tried at each depth."""
+    needed, total, depth = int(c.data[0]), 0.0, 0
+    if needed == 1 and not c.data[1]:
+        return c.shared
+    c.scratch[0] = -1
+    while depth >= 0:
+        c.scratch[depth] += 1
+        if c.scratch[depth] > c.shared - (needed - depth):
+            depth -= 1
+            continue
+        vertex, joined = c.common[c.scratch[depth]], True
+        for earlier in range(depth):
+            joined = joined and adjacent(c, c.simplex[2 + earlier], vertex)
+        c.simplex[2 + depth] = vertex
+        if joined and depth + 1 == needed:
+            total += _weight(c, needed)
+        elif joined:
+            depth += 1
+            c.scratch[depth] = c.scratch[depth - 1]
+    c.work += c.shared * c.shared >> 4
+    return total

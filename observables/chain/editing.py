@@ -1,0 +1,126 @@
+"""Add and remove the proposed simplex. For an edge, `find_common` must have run first."""
+
+import numpy as np
+
+from observables.chain.state import State, corner, find, find_common, key_of, slot_of, state_at
+from observables.compiled import inlined, kernel, popcount
+
+
+@inlined
+def has_room(c: State) -> bool:
+    """Whether one more simplex of the proposal's size is sure to fit, wherever it is."""
+    dim = c.size - 1
+    if dim == 1 and c.pool_used + 4 * c.n > c.pool_size:
+        return False
+    return dim == 0 or c.first[dim] + c.count[dim] < c.first[dim + 1]
+
+
+@inlined
+def add(c: State) -> None:
+    dim = c.size - 1
+    c.count[dim] += 1
+    if dim == 0:
+        c.alive[c.simplex[0]] = 1
+        return
+    simplex, key = c.order[c.first[dim] + c.count[dim] - 1], key_of(c)
+    slot, start = slot_of(c, key), corner(c, dim, simplex)
+    c.keys[slot], c.ids[slot] = key, simplex
+    for i in range(c.size):
+        c.corners[start + i] = c.simplex[i]
+    if dim == 1:
+        _link(c, simplex, 0)
+        _link(c, simplex, 1)
+        c.partners[simplex] = c.shared
+    _tell_neighbours(c, key, 1)
+
+
+@inlined
+def remove(c: State, simplex: int) -> None:
+    dim = c.size - 1
+    c.count[dim] -= 1
+    if dim == 0:
+        c.alive[c.simplex[0]] = 0
+        return
+    last, key = c.first[dim] + c.count[dim], key_of(c)
+    moved, slot = c.order[last], c.slot[simplex]
+    c.order[slot], c.order[last], c.slot[moved], c.slot[simplex] = moved, simplex, slot, last
+    _forget(c, key)
+    if dim == 1:
+        _unlink(c, simplex, 0)
+        _unlink(c, simplex, 1)
+    _tell_neighbours(c, key, -1)
+
+
+@inlined
+def _tell_neighbours(c: State, key: np.uint64, step: int) -> None:
+    if c.size == 2:
+        for i in range(2 * c.shared):
+            c.partners[c.sides[i]] += step
+    else:
+        for i in range(c.size):
+            c.cofaces[find(c, key - c.salt[c.simplex[i]])] += step
+
+
+@inlined
+def _forget(c: State, key: np.uint64) -> None:
+    """Free the key's slot, and pull back later keys so that no search meets a false gap."""
+    gap = slot = slot_of(c, key)
+    while True:
+        slot = (slot + 1) & c.mask
+        if not c.keys[slot]:
+            break
+        if (slot - np.int64(c.keys[slot])) & c.mask >= (slot - gap) & c.mask:
+            c.keys[gap], c.ids[gap], gap = c.keys[slot], c.ids[slot], slot
+    c.keys[gap], c.ids[gap] = 0, -1
+
+
+@inlined
+def _flip(c: State, u: int, v: int) -> None:
+    if c.words:
+        c.bits[u * c.words + (v >> 6)] ^= np.uint64(1) << np.uint64(v & 63)
+
+
+@inlined
+def _link(c: State, edge: int, end: int) -> None:
+    u, v = c.corners[2 * edge + end], c.corners[2 * edge + 1 - end]
+    if c.degree[u] == c.room[u]:  # move the list to the end of the pool, with twice the room
+        for i in range(c.degree[u]):
+            c.neighbours[c.pool_used + i] = c.neighbours[c.start[u] + i]
+            c.edges[c.pool_used + i] = c.edges[c.start[u] + i]
+        c.start[u], c.room[u] = c.pool_used, 2 * c.room[u]
+        c.pool_used += c.room[u]
+    position = c.start[u] + c.degree[u]
+    c.neighbours[position], c.edges[position], c.place[2 * edge + end] = v, edge, c.degree[u]
+    c.degree[u] += 1
+    _flip(c, u, v)
+
+
+@inlined
+def _unlink(c: State, edge: int, end: int) -> None:
+    u, place = c.corners[2 * edge + end], c.place[2 * edge + end]
+    c.degree[u] -= 1
+    last = c.start[u] + c.degree[u]
+    moved = c.edges[last]
+    c.neighbours[c.start[u] + place], c.edges[c.start[u] + place] = c.neighbours[last], moved
+    c.place[2 * moved + (c.corners[2 * moved] != u)] = place
+    _flip(c, u, c.corners[2 * edge + 1 - end])
+
+
+@kernel
+def load(address: int, vertices: np.ndarray, size: int) -> None:
+    """Add the simplices of one size, whose vertices are laid end to end."""
+    c = state_at(address)
+    c.size, c.shared = size, 0
+    for start in range(0, len(vertices), size):
+        for i in range(size):
+            c.simplex[i] = vertices[start + i]
+        add(c)
+    for edge in range(c.count[1] if size == 2 else 0):
+        c.simplex[0], c.simplex[1] = c.corners[2 * edge], c.corners[2 * edge + 1]
+        if not c.words:
+            find_common(c)
+            c.partners[edge] = c.shared
+        for word in range(c.words):
+            c.partners[edge] += popcount(
+                c.bits[c.simplex[0] * c.words + word] & c.bits[c.simplex[1] * c.words + word]
+            )

@@ -1,0 +1,196 @@
+"""The mutable complex as kernels see it: one record of counts and raw pointers, passed as `c`.
+
+Raw pointers let separately compiled kernels call one another for a nanosecond or two, and stay cached
+on disk. `MutableComplex` owns the arrays behind them. Simplices above vertices have ids, edges first,
+and are found by a key: the sum of their vertices' random salts.
+"""
+
+from typing import Any, TypeAlias
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic, models, register_model
+
+from observables.compiled import inlined, mix
+
+State: TypeAlias = Any
+
+POINTERS: dict[str, Any] = {
+    "simplex": np.int32,  # the proposal's vertices, in no order
+    "common": np.int32,  # for an edge, the neighbours of both its ends
+    "sides": np.int32,  # and the ids of the two edges to each of those
+    "data": np.float64,  # the running kernel's own numbers
+    "delta": np.float64,  # the change in each component; `touched` lists those that are `marked`
+    "touched": np.int32,
+    "marked": np.uint8,
+    "scratch": np.int32,
+    "count": np.int64,  # by dimension: simplices present, first id, and where its vertices start
+    "first": np.int64,
+    "corner_start": np.int64,
+    "corners": np.int32,
+    "order": np.int32,  # each dimension's ids, those in use first; `slot` is the inverse
+    "slot": np.int32,
+    "cofaces": np.int32,
+    "partners": np.int32,  # closed triangles on each edge
+    "place": np.int32,  # where each edge stands in its two ends' lists
+    "salt": np.uint64,
+    "keys": np.uint64,  # the hash table; 0 is a free slot
+    "ids": np.int32,
+    "alive": np.uint8,
+    "degree": np.int32,
+    "start": np.int64,  # each vertex's list in the pool of `neighbours` and their `edges`
+    "room": np.int32,
+    "neighbours": np.int32,
+    "edges": np.int32,
+    "bits": np.uint64,  # the adjacency matrix, `words` to a row, if the graph is small
+}
+NUMBERS: dict[str, Any] = {
+    "n": np.int64,
+    "size": np.int64,  # of the proposal
+    "present": np.int64,  # 1 if the proposal is in the complex now
+    "shared": np.int64,  # the length of `common`
+    "entries": np.int64,  # the length of `touched`
+    "offset": np.int64,  # the running kernel's first component, how many it has, and its factor
+    "width": np.int64,
+    "scale": np.float64,
+    "mask": np.int64,
+    "words": np.int64,
+    "pool_used": np.int64,
+    "pool_size": np.int64,
+    "work": np.int64,  # roughly, simplices visited so far
+    "halt": np.int64,  # set to make a chain return to Python
+    "random": np.uint64,
+}
+HEADER = np.dtype([*((name, np.uint64) for name in POINTERS), *NUMBERS.items()])
+
+_TYPES = [numba.types.CPointer(numba.from_dtype(kind)) for kind in POINTERS.values()]
+_TYPES += [numba.from_dtype(kind) for kind in NUMBERS.values()]
+
+
+class _PointerRecord(numba.types.Record):
+    dtype = HEADER  # numba would derive this itself, but numpy has no pointer type
+
+
+register_model(_PointerRecord)(models.RecordModel)
+STATE = _PointerRecord(
+    [
+        (name, {"type": kind, "offset": 8 * i})
+        for i, (name, kind) in enumerate(zip([*POINTERS, *NUMBERS], _TYPES, strict=True))
+    ],
+    HEADER.itemsize,
+    aligned=True,
+)
+
+
+def _pointer_cast(target: Any) -> Any:
+    def cast(typing_context: Any, address: Any) -> Any:
+        return target(numba.int64), lambda context, builder, _, args: builder.inttoptr(
+            args[0], context.get_value_type(target)
+        )
+
+    return intrinsic(cast)
+
+
+def _call(typing_context: Any, address: Any, c: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = ir.FunctionType(ir.DoubleType(), [args[1].type])
+        return builder.call(builder.inttoptr(args[0], function.as_pointer()), [args[1]])
+
+    return numba.float64(numba.int64, STATE), generate
+
+
+state_at: Any = _pointer_cast(STATE)
+numbers_at: Any = _pointer_cast(numba.types.CPointer(numba.float64))
+call: Any = intrinsic(_call)
+"""call(address, c): run the compiled change statistic at that address."""
+
+
+@inlined
+def random_bits(c: State) -> np.uint64:
+    c.random += np.uint64(0x9E3779B97F4A7C15)
+    return mix(c.random)
+
+
+@inlined
+def random_below(c: State, limit: int) -> np.int64:
+    return np.int64(random_fraction(c) * limit)
+
+
+@inlined
+def random_fraction(c: State) -> float:
+    return np.int64(random_bits(c) >> np.uint64(11)) * 2.0**-53
+
+
+@inlined
+def key_of(c: State) -> np.uint64:
+    """The proposal's key."""
+    key = c.salt[c.simplex[0]]
+    for i in range(1, c.size):
+        key += c.salt[c.simplex[i]]
+    return key
+
+
+@inlined
+def slot_of(c: State, key: np.uint64) -> np.int64:
+    slot = np.int64(key) & c.mask
+    while c.keys[slot] != key and c.keys[slot]:
+        slot = (slot + 1) & c.mask
+    return slot
+
+
+@inlined
+def find(c: State, key: np.uint64) -> int:
+    """The id of the simplex with this key, or -1."""
+    return c.ids[slot_of(c, key)]
+
+
+@inlined
+def edge_id(c: State, u: int, v: int) -> int:
+    return find(c, c.salt[u] + c.salt[v])
+
+
+@inlined
+def adjacent(c: State, u: int, v: int) -> bool:
+    if c.words:
+        return bool(c.bits[u * c.words + (v >> 6)] >> np.uint64(v & 63) & np.uint64(1))
+    return edge_id(c, u, v) >= 0
+
+
+@inlined
+def corner(c: State, dim: int, simplex: int) -> int:
+    """Where the vertices of the simplex with this id start in `corners`."""
+    return c.corner_start[dim] + (simplex - c.first[dim]) * (dim + 1)
+
+
+@inlined
+def find_common(c: State) -> None:
+    """Fill `common` and `sides` for the proposed edge, from its end with fewer neighbours."""
+    near = np.int64(c.degree[c.simplex[1]] < c.degree[c.simplex[0]])
+    u, v, shared = c.simplex[near], c.simplex[1 - near], 0
+    start = c.start[u]
+    for position in range(start, start + c.degree[u]):
+        w = c.neighbours[position]
+        c.common[shared], c.sides[2 * shared + near] = w, c.edges[position]
+        shared += adjacent(c, v, w)
+    for i in range(shared):
+        c.sides[2 * i + 1 - near] = edge_id(c, v, c.common[i])
+    c.shared = shared
+    c.work += shared + (c.degree[u] >> 3)
+
+
+@inlined
+def emit(c: State, component: int, value: float) -> None:
+    """Add to the change in one of the running term's components."""
+    index = c.offset + min(max(component, 0), c.width - 1)
+    c.touched[c.entries] = index
+    c.entries += 1 - c.marked[index]
+    c.marked[index] = 1
+    c.delta[index] += c.scale * value
+
+
+@inlined
+def clear_changes(c: State) -> None:
+    for entry in range(c.entries):
+        c.delta[c.touched[entry]], c.marked[c.touched[entry]] = 0.0, 0
+    c.entries = 0

@@ -1,0 +1,114 @@
+"""Every term's changes, held against its values as a chain moves; and users' own terms in chains."""
+
+import numba
+import numpy as np
+import pandas as pd
+import pytest
+from truth import FIGURE_2
+
+import maxent
+import observables as obs
+from maxent import Space
+from maxent.montecarlo.chain import COUNT, Tilt
+from maxent.montecarlo.system import System
+from observables.chain import view
+from observables.model import Model
+from observables.parsing import BUILT_IN
+
+
+@numba.njit
+def two_stars_change(c):
+    return view.degree(c, c.simplex[0]) + view.degree(c, c.simplex[1]) if c.size == 2 else 0
+
+
+@obs.observable(symmetric=True, reads=1, change=two_stars_change)
+def two_stars(c):
+    degrees = np.bincount(c.rows(1).ravel())
+    return (degrees * (degrees - 1) // 2).sum()
+
+
+def walks_change(c):
+    """Two components, through every question that a kernel may ask."""
+    u, v = c.simplex[0], c.simplex[c.size - 1]
+    for i in range(view.degree(c, u) if c.size == 2 else 0):
+        view.emit(c, 0, view.has_edge(c, view.neighbour(c, u, i), v))
+    if c.size == 3:
+        view.emit(c, 1, 2 * view.count(c, 2) + 1 + view.has_triangle(c, u, c.simplex[1], v))
+    return 0.0
+
+
+@obs.observable(reads=2, change=walks_change)
+def walks(c):
+    return c.phi(2), c.f(2) ** 2
+
+
+PEOPLE = pd.DataFrame({"class": list("aababcbaca"), "age": np.arange(10.0) ** 1.5}, range(1, 11))
+TERMS = (
+    obs.parse(
+        "f(0) + f(1) + f(2) + f(3) + phi(1) + phi(2) + phi(3) + phi(4) + euler() + betti(1) + a(dim=2) + a(4)"
+    )
+    + 'b(4, 5) + b(dim=2) + b(4, 5, 6, 7) + match("class", 1) + match("class", 2) + 0.5 * match("class", 3)'
+    + "gw_s_star(0) + 3 * gw_s_star(0.7)"
+    + two_stars
+    + walks
+)
+SPACES = {
+    "complexes": Space(10, attributes=PEOPLE),
+    "graphs": Space(10, 1, attributes=PEOPLE),
+    "any vertices": Space(10, 3, all_vertices=False, attributes=PEOPLE),
+    "flag": Space(10, flag=True, attributes=PEOPLE),
+    "given": Space.given(FIGURE_2.with_attributes(PEOPLE), 1),
+}
+
+
+def test_every_built_in_term_is_covered():
+    assert {term.name.split("(")[0].split()[-1] for term in TERMS} >= set(BUILT_IN)
+
+
+@pytest.mark.parametrize("kind", SPACES)
+def test_changes_add_up_to_values(kind):
+    space, rng = SPACES[kind], np.random.default_rng(1)
+    model = Model.of(TERMS, space.frame)
+    system = System(space, model, sum_out=False)
+    chain, seen = system.chain(system.random_layers(0.5, rng), rng), set()
+    for step in range(40):
+        tilt = Tilt(np.zeros(model.size), lowest=np.sin(step / 3) - 0.5, upper=np.cos(step / 4) - 0.5)
+        chain.tune(tilt)
+        record = chain.run(tilt, 1, 2)[0]
+        c = system.programme.complex(chain.layers())
+        assert c in space and record[:COUNT] == pytest.approx(model.value(c))
+        seen.add(c)
+    assert len(seen) > 10
+
+
+def test_a_large_graph_without_a_bit_matrix():
+    space, rng = Space(5000, 2), np.random.default_rng(1)
+    model = Model.of("f(1) + f(2) + gw_s_star(0.5) + phi(3)", space.frame)
+    system = System(space, model)
+    chain, tilt = system.chain(system.random_layers(1e-5, rng), rng), Tilt(np.array([8, 0.5, -1.5, 0]))
+    for _ in range(12):
+        chain.tune(tilt)
+        record = chain.run(tilt, 1, 3)[0]
+    assert record[1] > 10 and record[:COUNT] == pytest.approx(
+        model.value(system.programme.complex(chain.layers()))
+    )
+
+
+def test_a_compiled_term_of_ones_own_gives_the_exact_answer():
+    targets = {"f(1)": 9, two_stars: 22}
+    exact, sampled = (
+        maxent.solve(Space(7, 1), targets, method=method, seed=1) for method in ("exact", "mcmc")
+    )
+    assert (abs(sampled.theta - exact.theta) < 4 * sampled.error.theta).all()
+
+
+def test_faulty_terms_stop_a_chain():
+    wrong = obs.observable(lambda c: c.f(1), name="wrong", change=two_stars_change)
+    with pytest.raises(maxent.InputError, match="change statistic of wrong does not match"):
+        maxent.Ensemble(Space(12, 1), {wrong: 0.3}).sample(1)
+    with pytest.raises(maxent.InputError, match="does not compile"):
+        maxent.Ensemble(
+            Space(12, 1), {obs.observable(obs.f(1), name="x", change=lambda c: c.absent): 0.3}
+        ).sample(1)
+    with pytest.raises(maxent.InputError, match="ZeroDivisionError"):
+        maxent.Ensemble(Space(12, 1), {(lambda c: 1 / (c.f(1) - 3)): 0.0}).sample(1)
