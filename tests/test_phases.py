@@ -7,6 +7,7 @@ from truth import assert_means
 
 import maxent
 from maxent import Complex, ConvergenceError, Delta, Ensemble, Space
+from maxent.montecarlo.system import System
 
 SCHOOL = 'f(1) + match("Grade") + match("Race") + match("Sex") + gw_s_star(0.25)'
 ERGM_FITS = {
@@ -49,6 +50,20 @@ def test_two_phase_solutions(n, targets, theta, weight, edges):
     assert fit.phases["weight"][1] == pytest.approx(weight, rel=0.1)
     assert fit.phases["f(1)"].tolist() == pytest.approx(edges, rel=0.01)
     assert_means(fit.ensemble.simulate("f(1) + f(2)", 1500, seed=1), fit.target)
+
+
+@pytest.mark.parametrize(
+    ("n", "p"), [(12, [0.5, 0.8]), (14, [0.3, 0.6]), (40, [0.85, 0.5]), (60, [0.5, 0.5])]
+)
+def test_near_the_critical_point_and_on_the_dense_side(n, p):
+    fit = Delta(n, p).to_lambda(seed=1)
+    assert_means(fit.ensemble.simulate("f(1) + f(2)", 2000, seed=1), fit.target)
+    if n < 15:  # here one long chain crosses between the phases by itself
+        system, rng = System(fit.space, fit.model), np.random.default_rng(1)
+        records = system.chain(system.random_layers(0, rng), rng).run(
+            system.tilt(fit.theta.to_numpy()), 10**6, 1
+        )
+        assert records[:, 0].mean() == pytest.approx(fit.target["f(1)"], rel=0.03)
 
 
 def test_a_given_theta_weighs_its_phases():

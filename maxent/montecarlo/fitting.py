@@ -12,7 +12,15 @@ from maxent.montecarlo.faces import evident_sides
 from maxent.montecarlo.law import NEGLIGIBLE, ChainLaw, Evidence, sampled
 from maxent.montecarlo.phase import Budget, Escaped, Phase, branched
 from maxent.montecarlo.start import first_theta, independent_theta
-from maxent.montecarlo.starts import dense_start, explore, parted, visits_complete, warmed, windows
+from maxent.montecarlo.starts import (
+    complete_log_weight,
+    dense_start,
+    explore,
+    parted,
+    visits_complete,
+    warmed,
+    windows,
+)
 from maxent.montecarlo.system import System
 from maxent.phases import OTHER_MODELS
 from maxent.problem import Problem
@@ -114,6 +122,8 @@ def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> tuple[Sampl
         return [sampler.draw(theta, final) for sampler in samplers]
 
     sampler, system = samplers[0], systems[0]
+    if not visits_complete(system) and len(samplers) == 1:
+        _refuse_outweighed(system, theta, target / copies[0], starts[0][1], rng)
     solvable = len(samplers) == 1 and visits_complete(system) and not system.is_small
     try:
         if solvable and system.model.linear and _far_phase_lasts(system, theta, sampler.count, budget, rng):
@@ -158,6 +168,18 @@ def _near(
             (int(max(count / 5 - 30, count - reach)), int(min(4 * count + 80, count + reach))), fence=True
         )
     return _Sampler(system, copies, count, [phase], rng)
+
+
+def _refuse_outweighed(
+    system: System, theta: np.ndarray, target: np.ndarray, layers: list[np.ndarray], rng: np.random.Generator
+) -> None:
+    """Stop early if the complete complex outweighs everything near the target, whose entropy is bounded."""
+    near = 10 * sum(rows.size for rows in layers) * np.log(system.space.n) - theta @ target
+    if (complete := complete_log_weight(system, theta, rng)) > near + abs(near):
+        raise ConvergenceError(
+            f"near the targets the model is only metastable: there ln Z is under {near:.3g}, while nearly complete "
+            f"complexes give at least {complete:.3g}. They are too large to visit, so the mixture cannot be solved"
+        )
 
 
 def _is_far(system: System, reached: float, count: int) -> bool:
@@ -232,11 +254,9 @@ def _coexistence(
             if _far_phase_lasts(system, weakened(middle), count, budget, rng)
             else (middle, strong)
         )
-    chains, (low, high) = _ends(system, weakened(1.1 * strong), count, budget, rng)
-    if high - low < 0.15 * system.most:
-        raise ConvergenceError(
-            f"chains ran away from the target of about {count:,} simplices of dimension {system.lowest}, but no "
-            f"θ was found at which a sparse and a dense phase both last; the last try ended with {low:,} and {high:,}"
-        )
     theta = weakened(1.1 * strong)
+    chains, (low, high) = _ends(system, theta, count, budget, rng)
+    if high - low < 0.15 * system.most:  # near the critical point; a cut is valid wherever it falls
+        chains = [system.chain(system.random_layers(density, rng), rng) for density in (0, 1)]
+        low, high = count, system.most if count < 0.4 * system.most else count
     return theta, parted(system, chains, (low + high) // 2, system.tilt(theta), budget, rng)

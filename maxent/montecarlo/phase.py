@@ -19,7 +19,7 @@ from solvers.errors import ConvergenceError
 T = TypeVar("T")
 
 MAX_R_HAT = 1.03
-LEAST_EFFECTIVE = 150
+LEAST_EFFECTIVE = 100
 _WORTH_A_THREAD = 300_000
 _MOST_RECORDS = 8192
 _WATCHED = 24
@@ -151,7 +151,11 @@ class Phase:
                 break
             if may_part and length > 8 and (not self.system.is_small or self.budget.spent - begun > 2e7):
                 early, late = (half.mean(axis=1) for half in np.split(self.records[..., COUNT], 2, axis=1))
-                if np.ptp(late) > max(0.2 * self.system.most, 5 * np.median(abs(late - early))):
+                # A gap that is small next to the space needs longer to show that it is not just slow drift.
+                wide = np.ptp(late) > 0.2 * self.system.most or (
+                    length > 64 and late.max() > 5 * late.min() + 50
+                )
+                if wide and np.ptp(late) > 5 * np.median(abs(late - early)):
                     raise Apart(late)
             length *= 2
         self.memory = max(length / 16, 1)
