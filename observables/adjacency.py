@@ -46,7 +46,8 @@ def scored(
     name = f"{kind}({parameter:.15g})"
 
     def expand(frame: Frame) -> Statistic:
-        change = Change(function, [1], score(np.arange(len(frame.labels) + 2)))
+        scores = score(np.arange(len(frame.labels) + 2))
+        change = Change(function, [1], scores, least_shared=int(scores[0] == 0))
         return Statistic(
             [name], lambda c: score(factors(c)).sum(keepdims=True), True, change=change, nonnegative=True
         )

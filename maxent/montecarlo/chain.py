@@ -129,16 +129,18 @@ class SparseChain(Chain):
         field = np.full(self.state.top + 1, tilt.upper)
         field[self.dims[0]] = tilt.lowest
         taper = tilt.taper or Taper(*np.zeros((2, len(self.x))))
-        energy = moves.Energy(np.array(tilt.theta), taper.tau, taper.centre, field, self.dims[0], self.window)
+        lowest, counted = self.dims[0], self._counted(taper)
+        field[lowest] += tilt.theta @ counted
+        odds = np.exp(np.column_stack([-field, field]).clip(max=700))
+        energy = moves.Energy(np.array(tilt.theta), taper.tau, taper.centre, field, odds, lowest, self.window)
+        self.x -= counted * self.state.counts[lowest]
         while done < draws * spacing and self.work < work_limit:
             header = self.state.header
             header["random"], header["work"] = self.stream[0], 0
             done = moves.advance(
                 self.state.address,
                 self.proposals,
-                energy,
-                *self._bound[:2],
-                self.x,
+                energy, *self._steps(counted), self.x,
                 out,
                 spacing,
                 done,
@@ -146,7 +148,22 @@ class SparseChain(Chain):
             )
             self.stream[0], self.work = header["random"], self.work + int(header["work"])
             self._attend()
+        self.x += counted * self.state.counts[lowest]
+        out[:, :COUNT] += out[:, [COUNT]] * counted
         return out[: done // spacing]
+
+    def _counted(self, taper: Taper) -> np.ndarray:
+        """What each lowest simplex adds to the untapered components by being there. That needs no kernel."""
+        steps, starts, _ = self._bound
+        own = steps[: starts[self.dims[0] + 1]]
+        return np.bincount(own["offset"], own["scale"] * (own["function"] == 0), len(self.x)) * (taper.tau == 0)
+
+    def _steps(self, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The programme without the steps that `counted` stands for."""
+        steps, starts, _ = self._bound
+        dropped = (steps["function"] == 0) & (counted[steps["offset"]] != 0)
+        dropped[starts[self.dims[0] + 1] :] = False
+        return steps[~dropped], np.maximum(starts - dropped.sum(), 0)
 
     def survey(self, tries: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A sample of the possible moves: their changes, whether each is present, and how many it stands for."""

@@ -48,6 +48,8 @@ class Energy(NamedTuple):
     tau: np.ndarray
     centre: np.ndarray
     field: np.ndarray
+    field_odds: np.ndarray
+    """exp(∓field), for adding and for removing: most moves in a sparse graph change nothing else."""
     lowest: int
     window: tuple[int, int]
 
@@ -109,10 +111,10 @@ def _birth_rate(c: State, dim: int, proposals: Proposals) -> float:
         return proposals.rates[dim, NEARBY] * near / c.count[dim - 1]
     for i in range(c.shared):
         near += 1.0 / (c.degree[c.common[i]] - 1)
-    chance = proposals.pair_chance[proposals.types[c.simplex[0]], proposals.types[c.simplex[1]]]
-    return proposals.rates[1, ANY] * chance + proposals.rates[1, NEARBY] * near / max(
-        c.count[1] - c.present, 1
-    )
+    near = proposals.rates[1, NEARBY] * near / (c.count[1] - c.present) if c.shared else 0.0
+    if len(proposals.lottery) == 1:
+        return proposals.rates[1, ANY] * proposals.pair_chance[0, 0] + near
+    return proposals.rates[1, ANY] * proposals.pair_chance[proposals.types[c.simplex[0]], proposals.types[c.simplex[1]]] + near
 
 
 @inlined
@@ -131,9 +133,13 @@ def propose(c: State, proposals: Proposals) -> tuple[bool, int]:
         simplex = _propose_removal(c, dim)
         possible = simplex >= 0
     elif kind == ANY:
-        lottery, ticket = proposals.lottery, random_below(c, len(proposals.lottery))
-        u = proposals.members[lottery[ticket, 0] + random_below(c, lottery[ticket, 1])]
-        v = proposals.members[lottery[ticket, 2] + random_below(c, lottery[ticket, 3])]
+        lottery = proposals.lottery
+        if len(lottery) == 1:
+            u, v = random_below(c, c.n), random_below(c, c.n)
+        else:
+            ticket = random_below(c, len(lottery))
+            u = proposals.members[lottery[ticket, 0] + random_below(c, lottery[ticket, 1])]
+            v = proposals.members[lottery[ticket, 2] + random_below(c, lottery[ticket, 3])]
         c.simplex[0], c.simplex[1] = u, v
         possible = u != v and c.alive[u] & c.alive[v] > 0 and not adjacent(c, u, v)
     else:
@@ -166,12 +172,10 @@ def _step(
     if dim == 0:  # a heat-bath choice, since a plain flip can be periodic
         there, back = 1.0 + np.exp(-rise), 1.0
     else:
-        birth, death = (
-            _birth_rate(c, dim, proposals),
-            proposals.rates[dim, REMOVE] / (c.count[dim] + 1 - c.present),
-        )
+        birth, death = _birth_rate(c, dim, proposals) * (c.count[dim] + 1 - c.present), proposals.rates[dim, REMOVE]
         there, back = (death, birth) if c.present else (birth, death)
-    if random_fraction(c) * there >= back * np.exp(min(-rise, 700.0)) or c.halt:
+    odds = np.exp(min(-rise, 700.0)) if c.entries else energy.field_odds[dim, c.present]
+    if random_fraction(c) * there >= back * odds or c.halt:
         return
     for entry in range(c.entries):
         x[c.touched[entry]] += sign * c.delta[c.touched[entry]]

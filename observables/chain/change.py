@@ -17,7 +17,7 @@ from observables.compiled import inlined, kernel
 from observables.errors import InputError
 
 STEP = np.dtype(
-    [(name, np.int64) for name in ("function", "data", "offset", "width")] + [("scale", np.float64)]
+    [(name, np.int64) for name in ("function", "data", "offset", "width", "least_shared")] + [("scale", np.float64)]
 )
 """One call in a chain's programme. Without a function, the change is simply `scale`."""
 
@@ -33,17 +33,19 @@ class Change:
     dims: Container[int]
     data: np.ndarray = field(default_factory=lambda: np.zeros(1))
     scale: float = 1.0
+    least_shared: int = 0
+    """The change is 0, and the kernel is not run, for an edge that closes fewer triangles than this."""
     inner: Change | None = None
     """A weight that the kernel runs on larger simplices; its addresses follow `data`."""
 
-    def step(self, place: slice, alive: list[Any]) -> tuple[int, int, int, int, float]:
+    def step(self, place: slice, alive: list[Any]) -> tuple[int, int, int, int, int, float]:
         """The entry for a programme. What the addresses point to is added to `alive`."""
         data = np.ascontiguousarray(self.data, float)
         if self.inner is not None:
             data = np.r_[data, self.inner.step(place, alive)[:2]].astype(float)
         alive.append(data)
         scale = self.scale * (self.inner.scale if self.inner else 1)
-        return address_of(self.function), data.ctypes.data, place.start, place.stop - place.start, scale
+        return address_of(self.function), data.ctypes.data, place.start, place.stop - place.start, self.least_shared, scale
 
     def on_rows(self, rows: np.ndarray, components: int) -> sparse.csr_array:
         """For a kernel that reads only the proposal's vertices: its values on each of these rows."""
@@ -82,6 +84,8 @@ def run_steps(c: State, steps: Sequence[Any], start: int, stop: int) -> None:
     clear_changes(c)
     for index in range(start, stop):
         step = steps[index]
+        if c.shared < step.least_shared:
+            continue
         c.data, c.offset, c.width, c.scale = numbers_at(step.data), step.offset, step.width, step.scale
         emit(c, 0, call(step.function, c) if step.function else 1.0)
 

@@ -12,12 +12,12 @@ from observables.compiled import inlined
 
 def of_boundaries(dim: int, weight: Change) -> Change:
     """The change in Σ w(σ) b_σ over the simplices of `dim`."""
-    return Change(_boundaries, [dim - 1], np.ones(1), inner=weight)
+    return Change(_boundaries, [dim - 1], np.ones(1), least_shared=int(dim == 2), inner=weight)
 
 
 def of_cliques(size: int, weight: Change) -> Change:
     """The change in Σ w(σ) over the graph's cliques of `size`, three or more."""
-    return Change(_cliques, [1], np.array([size - 2.0]), inner=weight)
+    return Change(_cliques, [1], np.array([size - 2.0]), least_shared=size - 2, inner=weight)
 
 
 @inlined

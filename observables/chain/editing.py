@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from observables.chain.state import State, corner, find, find_common, key_of, slot_of, state_at
+from observables.chain.state import State, corner, find, find_common, hint, key_of, slot_of, state_at
 from observables.compiled import inlined, kernel, popcount
 
 
@@ -92,6 +92,7 @@ def _link(c: State, edge: int, end: int) -> None:
     position = c.start[u] + c.degree[u]
     c.neighbours[position], c.edges[position], c.place[2 * edge + end] = v, edge, c.degree[u]
     c.degree[u] += 1
+    c.hints[u] |= hint(v)
     _flip(c, u, v)
 
 
@@ -104,6 +105,10 @@ def _unlink(c: State, edge: int, end: int) -> None:
     c.neighbours[c.start[u] + place], c.edges[c.start[u] + place] = c.neighbours[last], moved
     c.place[2 * moved + (c.corners[2 * moved] != u)] = place
     _flip(c, u, c.corners[2 * edge + 1 - end])
+    hints = np.uint64(0)
+    for i in range(4):  # every list has room for four, and a fixed length needs no branch
+        hints |= hint(c.neighbours[c.start[u] + i]) * np.uint64(i < c.degree[u])
+    c.hints[u] = hints if c.degree[u] <= 4 else c.hints[u]
 
 
 @kernel

@@ -43,6 +43,7 @@ POINTERS: dict[str, Any] = {
     "room": np.int32,
     "neighbours": np.int32,
     "edges": np.int32,
+    "hints": np.uint64,  # for each vertex, the `hint` of every neighbour, and maybe of some former ones
     "bits": np.uint64,  # the adjacency matrix, `words` to a row, if the graph is small
 }
 NUMBERS: dict[str, Any] = {
@@ -151,10 +152,15 @@ def edge_id(c: State, u: int, v: int) -> int:
 
 
 @inlined
+def hint(vertex: int) -> np.uint64:
+    return np.uint64(1) << np.uint64(vertex & 63)
+
+
+@inlined
 def adjacent(c: State, u: int, v: int) -> bool:
     if c.words:
         return bool(c.bits[u * c.words + (v >> 6)] >> np.uint64(v & 63) & np.uint64(1))
-    return edge_id(c, u, v) >= 0
+    return bool(c.hints[u] & hint(v)) and edge_id(c, u, v) >= 0
 
 
 @inlined
@@ -166,6 +172,9 @@ def corner(c: State, dim: int, simplex: int) -> int:
 @inlined
 def find_common(c: State) -> None:
     """Fill `common` and `sides` for the proposed edge, from its end with fewer neighbours."""
+    c.shared = 0
+    if not c.hints[c.simplex[0]] & c.hints[c.simplex[1]]:
+        return
     near = np.int64(c.degree[c.simplex[1]] < c.degree[c.simplex[0]])
     u, v, shared = c.simplex[near], c.simplex[1 - near], 0
     start = c.start[u]
