@@ -6,6 +6,10 @@ import subprocess
 import sys
 import textwrap
 import time
+from pathlib import Path
+
+DATA = Path(os.environ.get("MAXENT_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+"""The folder of public data sets, which is not part of the repository."""
 
 _CHILD = """
 import json, time

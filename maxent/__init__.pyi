@@ -4,11 +4,13 @@ from .delta import erdos_renyi as erdos_renyi
 from .delta import linial_meshulam as linial_meshulam
 from .delta import random_flag as random_flag
 from .ensemble import Ensemble as Ensemble
+from .files.loading import load as load
 from .files.reading import read as read
 from .files.writing import write as write
 from .fitting import fit as fit
 from .fitting import solve as solve
 from .fitting import solve_many as solve_many
+from .inference.resampling import compare_fits as compare_fits
 from .lemmas import is_maximum_entropy as is_maximum_entropy
 from .plots.drawing import draw as draw
 from .reexports import Complex as Complex

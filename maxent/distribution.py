@@ -1,7 +1,8 @@
 """What every ensemble of complexes can do."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ from maxent.space import Space
 from observables.complex import Complex
 from observables.errors import TooLargeError, whole_number
 from observables.model import Model
+
+T = TypeVar("T")
 
 AVERAGED_DRAWS = 1000
 """How many draws stand in for a sum that cannot be done exactly."""
@@ -51,15 +54,20 @@ class Distribution(ABC):
         return self._exact_mean(query), np.zeros(query.size)
 
     def _values(self, query: Model, count: int, rng: np.random.Generator, method: str | None) -> np.ndarray:
-        batches = (
-            self._draws(len(range(count)[part]), rng, method) for part in work.slices(count, self._batch)
-        )
-        return np.reshape([query.value(c) for batch in batches for c in batch], (count, query.size))
+        return np.reshape(self.each_draw(query.value, count, rng, method), (count, query.size))
 
-    @property
-    def _batch(self) -> int:
-        """How many draws to hold at once."""
-        return max(10**6 // self.space.n**2, 1)
+    def each_draw(self, function: Callable[[Complex], T], count: int, rng: np.random.Generator, method: str | None = None) -> list[T]:
+        """function(draw) for `count` draws. They come in blocks with their own seeds, so workers do not matter."""
+
+        def block(share: tuple[int, np.random.Generator]) -> list[T]:
+            return [function(c) for c in self._draws(*share, method)]
+
+        size = max(min(-(-count // 8), 10**7 // self.space.n**2), 1 if self.space.n > 1000 else 8)
+        sizes = [len(range(count)[part]) for part in work.slices(count, size)]
+        shares = list(zip(sizes, rng.spawn(len(sizes)), strict=True))
+        if len(shares) > 1:
+            self._draws(1, np.random.default_rng(0), method)  # tables and burn-in are done once, before work is shared
+        return [each for done in work.parallel(block, shares, "Drawing", light=self.space.n < 30) for each in done]
 
     def log_prob(self, c: Complex) -> float:
         """ln P(c); −inf for a complex outside the space."""
@@ -100,7 +108,7 @@ class Distribution(ABC):
     ) -> list[Complex]:
         """`count` draws."""
         with work.settings(n_jobs, progress):
-            return self._draws(count, work.generator(seed), method) if whole_number(count, "count") else []
+            return self.each_draw(lambda c: c, whole_number(count, "count"), work.generator(seed), method)
 
     def simulate(
         self,

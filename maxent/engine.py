@@ -23,6 +23,10 @@ class Engine(ABC):
     def sampler(self, theta: np.ndarray, face: Face) -> Sampler:
         """Independent draws from the law with this θ on this face."""
 
+    def totals(self, theta: np.ndarray, face: Face) -> tuple[float, np.ndarray]:
+        """ln Z and the means."""
+        return self.family.on(face).log_z_and_mean(theta)
+
     def by_edges(self, theta: np.ndarray, face: Face) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
         """The possible edge counts, their probabilities, and each one's share of the means.
 

@@ -11,7 +11,8 @@ import pandas as pd
 from maxent import work
 from maxent.assignment import assigned
 from maxent.distribution import Distribution
-from maxent.law import Law, law_for
+from maxent.law import Law
+from maxent.laws import law_for
 from maxent.space import Space
 from observables.complex import Complex
 from observables.errors import InputError

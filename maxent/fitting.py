@@ -42,9 +42,10 @@ def solve(
     """
     model, target = assigned(targets, checked(space).frame, "targets")
     check_taper(taper, model.terms)
+    seed = work.fixed(seed)
     problem = _tapered(Problem([Group(space, model)], target), taper)
     with work.settings(n_jobs, progress):
-        return Fit(model.terms, [estimate(problem, method, solver, work.generator(seed))])
+        return Fit(model.terms, [estimate(problem, method, solver, work.generator(seed))], seed=seed)
 
 
 def fit(
@@ -70,13 +71,14 @@ def fit(
     observed = Observed.of(data, terms, space)
     layers: dict[Any, Any] = observed.layers(terms) if layered else {None: terms}
     check_taper(taper, terms)
+    seed = work.fixed(seed)
     problems, rng = (
         (_tapered(observed.problem(own, layer), taper) for layer, own in layers.items()),
         work.generator(seed),
     )
     with work.settings(n_jobs, progress):
         estimates = [estimate(problem, method, solver, rng) for problem in problems]
-        return Fit(terms, estimates, observed, list(layers) if layered else None)
+        return Fit(terms, estimates, observed, list(layers) if layered else None, seed)
 
 
 def _tapered(problem: Problem, choice: Any) -> Problem:

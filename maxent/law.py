@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 from math import comb
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from maxent.choice import METHODS, choose_engine, exact_or_refuse
+from maxent.choice import METHODS, exact_or_refuse
 from maxent.engine import Engine, Face, Sampler
 from maxent.exact.routes import census
 from maxent.independent.layer import is_independent
@@ -163,7 +164,7 @@ class ExactLaw(Law):
 
     @cached_property
     def _totals(self) -> tuple[float, np.ndarray]:
-        return self.engine.family.on(self.face).log_z_and_mean(self.theta)
+        return self.engine.totals(self.theta, self.face)
 
     @property
     def log_z(self) -> float:
@@ -184,6 +185,10 @@ class ExactLaw(Law):
         columns = self.own_columns(query)
         return super().exact_mean(query) if columns is None else self.own_mean[columns]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The sampler holds caches that cannot travel to a worker; it is built again there."""
+        return {name: value for name, value in vars(self).items() if name != "_sampler"}
+
     @cached_property
     def _sampler(self) -> Sampler:
         return self.engine.sampler(self.theta, self.face)
@@ -195,22 +200,6 @@ class ExactLaw(Law):
     def phases(self) -> tuple[np.ndarray, np.ndarray]:
         profile = self.engine.by_edges(self.theta, self.face)
         return (profile and split_phases(*profile[1:])) or super().phases
-
-
-def law_for(
-    space: Space,
-    model: Model,
-    theta: np.ndarray,
-    face: Face = (),
-    taper: Taper | None = None,
-    method: str | None = None,
-    seed: int = 0,
-) -> Law:
-    if engine := choose_engine(space, model, method, taper):
-        return ExactLaw(space, model, theta, face, engine, taper)
-    from maxent.montecarlo.law import ChainLaw
-
-    return ChainLaw(space, model, theta, face, taper, seed)
 
 
 def linear_mean(

@@ -8,10 +8,10 @@ from typing import Protocol
 import numpy as np
 from scipy.special import xlog1py, xlogy
 
-from maxent import work
 from maxent.distribution import Distribution
 from maxent.engine import Face
-from maxent.law import Law, law_for
+from maxent.law import ExactLaw, Law
+from maxent.laws import law_for
 from maxent.space import Space
 from maxent.taper import Taper
 from observables.complex import Complex
@@ -43,6 +43,9 @@ class UniformLayer:
     def draw(self, lower: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
         return candidates(lower[-1], self.n, self.p, rng)
 
+    def expected(self, c: Complex) -> np.ndarray:
+        return np.array([self.p * c.phi(self.dim)])
+
     def log_prob(self, c: Complex) -> float:
         filled = c.f(self.dim)
         return float(xlogy(filled, self.p) + xlog1py(c.phi(self.dim) - filled, -self.p))
@@ -65,13 +68,18 @@ class FittedLayer:
             return self.fitted
         below = c.skeleton(self.dim - 1) if self.dim else self.model.frame.example
         space = Space.around(below, self.dim - 1, self.dim)
-        return law_for(space, self.model, self.theta, self.face, self.taper)
+        return law_for(space, self.model, self.theta, self.face, self.taper, tie=self.dim == 1)
 
     def draw(self, lower: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
         frame = self.model.frame
         below = Complex.from_rows(frame.labels, lower, frame.example.attributes) if lower else frame.example
         drawn = self.given(below).draws(1, rng, None)[0]
         return frame.numbered(drawn, drawn.rows(self.dim))
+
+    def expected(self, c: Complex) -> np.ndarray | None:
+        """The layer's means given the skeleton of `c` below it, unless that would take a chain of its own."""
+        law = self.given(c)
+        return law.own_mean if self.fitted or isinstance(law, ExactLaw) else None
 
     def log_prob(self, c: Complex) -> float:
         law = self.given(c)
@@ -105,7 +113,7 @@ class Layered(Distribution):
             raise InputError(
                 f"this ensemble is drawn directly, a layer at a time; method={method!r} does not apply"
             )
-        return [self._draw(rng) for _ in work.tracked(range(count), count, "Drawing")]
+        return [self._draw(rng) for _ in range(count)]
 
     def _log_prob(self, c: Complex) -> float:
         total = 0.0 if c.dim <= self.space.fixed_dim + len(self.layers) else -np.inf

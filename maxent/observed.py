@@ -13,6 +13,7 @@ from maxent.space import Space
 from observables.complex import Complex
 from observables.errors import InputError
 from observables.exchange import library_of
+from observables.labels import label_array, number
 from observables.model import Model
 from observables.term import Frame, Term, Terms
 
@@ -34,16 +35,16 @@ class Observed:
             if len(reads) == len(terms)
             else None
         )
-        complexes = _complexes(data, needed)
+        complexes = _with_shared_levels(_complexes(data, needed))
         if space is None:
             top = max(max(c.dim for c in complexes) if term.reads is None else term.reads for term in terms)
             spaces = _own_spaces(complexes, terms, max(top, 1))
         else:
             spaces = [_with_attributes(checked(space), complexes[0])] * len(complexes)
         cut = [c.skeleton(each.max_dim) for c, each in zip(complexes, spaces, strict=True)]
-        for number, (c, each) in enumerate(zip(cut, spaces, strict=True), 1):
+        for place, (c, each) in enumerate(zip(cut, spaces, strict=True), 1):
             if objection := each.objection(c):
-                which = "the complex" if len(cut) == 1 else f"complex {number}"
+                which = "the complex" if len(cut) == 1 else f"complex {place}"
                 raise InputError(f"{which} is not among the {each}: {objection}")
         return cls(cut if space is None else [spaces[0].adopt(c) for c in cut], spaces)
 
@@ -106,6 +107,20 @@ def _complexes(data: Any, max_dim: int | None) -> list[Complex]:
         if not (isinstance(c, Complex | np.ndarray) or library_of(c)):
             raise InputError(f"fit takes a Complex or a list of them; the list holds {c!r}")
     return [c if isinstance(c, Complex) else Complex(c, max_dim=max_dim) for c in complexes]
+
+
+def _with_shared_levels(complexes: list[Complex]) -> list[Complex]:
+    """Pooled complexes get one list of levels for each attribute, so that `mix` has the same components in all."""
+    tables = [c.attributes for c in complexes]
+    if len(complexes) == 1 or any(table is None for table in tables):
+        return complexes
+    everyone, kinds = pd.concat(tables), {}
+    for name, column in everyone.items():
+        if not isinstance(column.dtype, pd.CategoricalDtype) and all(map(pd.api.types.is_hashable, column)):
+            kinds[name] = pd.CategoricalDtype(pd.Index(number(label_array(column.dropna()))[0], tupleize_cols=False))
+    ends = np.cumsum([c.f(0) for c in complexes])
+    everyone = everyone.astype(kinds)
+    return [c.with_attributes(everyone.iloc[end - c.f(0) : end]) for c, end in zip(complexes, ends, strict=True)]
 
 
 def _own_spaces(complexes: list[Complex], terms: Terms, max_dim: int) -> list[Space]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from maxent.space import Space
 from maxent.taper import Taper
+from maxent.ties import Ties
 from observables.complex import Complex
 from observables.model import Model
 
@@ -35,6 +36,10 @@ class Problem:
     @property
     def model(self) -> Model:
         return self.groups[0].model
+
+    def ties(self) -> Ties | None:
+        first = self.groups[0]
+        return Ties.of(first.space, first.model, self.target) if len(self.groups) == 1 else None
 
     @property
     def copies(self) -> list[int]:

@@ -21,6 +21,10 @@ def figure(value: Any) -> str:
     return f"{value:.6g}".replace("nan", "NaN")
 
 
+def p_value_text(p: float) -> str:
+    return "<0.0001" if p < 1e-4 else f"{p:.4f}"
+
+
 def with_error(value: float, error: float) -> str:
     return f"{figure(value)} ± {error:.2g}" if error else figure(value)
 
@@ -79,3 +83,11 @@ def _html(block: Block) -> str:
         return f"<table>{''.join(rows)}</table>"
     with pd.option_context("display.max_colwidth", None):
         return block.map(figure).to_html(border=0, index_names=False)
+
+
+def significance_report(table: pd.DataFrame) -> Report:
+    """The table that `Fit.test` returns, with its notes set apart."""
+    shown = table.drop(columns="note").rename(columns={"p_value": "p-value", "p_plain": "plain p"})
+    notes = [f"{name}, {row['null']}: {row['note']}" for name, row in table.iterrows() if row["note"]]
+    legend = '"expected", z and the p-value allow for the fitted statistics; "plain p" does not.'
+    return Report.of("Test", shown, *notes[:12], *[legend] * bool((table["expected"] != table["mean"]).any()))

@@ -1,21 +1,21 @@
 """The result of a fit."""
 
-from collections.abc import Callable, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from itertools import combinations
-from typing import Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, ndtr, ndtri
 
-from maxent import diagnosis
-from maxent.delta import Delta
+from maxent import nulls, work
 from maxent.distribution import Distribution
-from maxent.ensemble import Ensemble, phase_table
+from maxent.ensemble import phase_table
 from maxent.errorbars import Errors
-from maxent.estimation import Estimate
-from maxent.layered import FittedLayer, Layer, Layered, UniformLayer
+from maxent.estimate import Estimate
 from maxent.observed import Observed
 from maxent.report import Report, Reported
 from maxent.space import Space
@@ -23,6 +23,9 @@ from maxent.summary import summarise
 from observables.errors import InputError
 from observables.model import Model
 from observables.term import Terms
+
+if TYPE_CHECKING:
+    from maxent.inference.checking import Check
 
 
 class Fit(Reported):
@@ -38,13 +41,34 @@ class Fit(Reported):
         estimates: Sequence[Estimate],
         observed: Observed | None = None,
         layers: Sequence[int] | None = None,
+        seed: int | None = None,
     ) -> None:
-        self.terms, self.estimates, self.observed, self.layers = terms, estimates, observed, layers
+        self.terms, self.estimates, self.observed, self.layers, self.seed = terms, estimates, observed, layers, seed
         self.model, self._order = self._in_order_written()
-        self.theta = self.gathered(lambda each: each.solution.theta).rename("theta")
-        self.stderr = self.gathered(lambda each: each.solution.stderr).rename("stderr")
+        self.theta = self.gathered(lambda each: each.theta).rename("theta")
         self.target = self.gathered(lambda each: each.target).rename("target")
-        self.mean = self.gathered(lambda each: each.solution.mean).rename("mean")
+        self.mean = self.gathered(lambda each: each.mean).rename("mean")
+
+    def _in_order_written(self) -> tuple[Model, np.ndarray]:
+        """The layers' models as one, and where each of its components stands among theirs."""
+        stacked = sum((each.model for each in self.estimates[1:]), self.estimates[0].model)
+        if self.layers is None or self.observed is None:
+            return stacked, np.arange(stacked.size)
+        unplaced = list(stacked)
+        placed = [unplaced.pop([entry[0] for entry in unplaced].index(term)) for term in self.observed.split(self.terms)]
+        terms, statistics, places = zip(*placed, strict=True)
+        return Model(terms, statistics, self.estimates[-1].model.frame), np.r_[places]
+
+    def gathered(self, values_of: Callable[[Estimate], np.ndarray]) -> pd.Series:
+        """A value per component, from each layer's own."""
+        return self.in_order([values_of(each) for each in self.estimates])
+
+    def in_order(self, by_layer: Sequence[np.ndarray]) -> pd.Series:
+        return self.model.series(np.concatenate(by_layer)[self._order])
+
+    @cached_property
+    def stderr(self) -> pd.Series:
+        return self.gathered(lambda each: each.stderr).rename("stderr")
 
     @property
     def log_z(self) -> float:
@@ -58,59 +82,31 @@ class Fit(Reported):
     def log_likelihood(self) -> float:
         return sum(each.log_likelihood for each in self.estimates)
 
-    @cached_property
-    def error(self) -> Errors:
-        """The Monte Carlo standard error of each estimate."""
-        totals = pd.DataFrame([each.errors for each in self.estimates]).pow(2).sum() ** 0.5
-        return Errors(
-            self.gathered(lambda each: each.theta_error),
-            self.gathered(lambda each: each.mean_error),
-            **totals.to_dict(),
-        )
-
-    @cached_property
-    def diagnostics(self) -> pd.DataFrame:
-        """Effective sample size and R-hat of each sampled component; empty for an exact fit."""
-        return diagnosis.diagnostics(self.estimates)
-
-    def plot_traces(self) -> Any:
-        """A matplotlib figure of the final chains."""
-        from maxent.plots.traces import plot_traces
-
-        if not (traces := diagnosis.traces(self.estimates)):
-            raise InputError("this fit is exact, so it ran no chains")
-        return plot_traces(traces)
-
-    def _in_order_written(self) -> tuple[Model, np.ndarray]:
-        """The layers' models as one, and where each of its components stands among theirs."""
-        stacked = sum((each.model for each in self.estimates[1:]), self.estimates[0].model)
-        if self.layers is None or self.observed is None:
-            return stacked, np.arange(stacked.size)
-        unplaced = list(stacked)
-        placed = [
-            unplaced.pop([entry[0] for entry in unplaced].index(term))
-            for term in self.observed.split(self.terms)
-        ]
-        terms, statistics, places = zip(*placed, strict=True)
-        return Model(terms, statistics, self.estimates[-1].model.frame), np.r_[places]
-
-    def gathered(self, values_of: Callable[[Estimate], np.ndarray]) -> pd.Series:
-        """A value per component, from each layer's own."""
-        return self.model.series(np.concatenate([values_of(each) for each in self.estimates])[self._order])
-
     @property
     def parameters(self) -> int:
         """How many components are neither constant nor combinations of others."""
-        return sum(each.model.size - len(each.solution.dependent) for each in self.estimates)
+        return sum(each.parameters for each in self.estimates)
 
     @property
     def aic(self) -> float:
         return 2 * self.parameters - 2 * self.log_likelihood
 
+    @cached_property
+    def error(self) -> Errors:
+        """The Monte Carlo standard error of each estimate."""
+        totals = pd.DataFrame([each.errors for each in self.estimates]).pow(2).sum() ** 0.5
+        return Errors(self.gathered(lambda each: each.theta_error), self.gathered(lambda each: each.mean_error), **totals.to_dict())
+
+    @cached_property
+    def diagnostics(self) -> pd.DataFrame:
+        """Effective sample size and R-hat of each sampled component; empty for an exact fit."""
+        table = np.concatenate([each.diagnostics for each in self.estimates])[self._order]
+        return pd.DataFrame(table, self.model.names, ["ess", "r_hat"]).dropna()
+
     @property
     def status(self) -> str:
-        """ "converged", "boundary" or "two-phase"."""
-        if any(each.solution.sides for each in self.estimates):
+        """One of "converged", "boundary" and "two-phase"."""
+        if any(each.on_boundary for each in self.estimates):
             return "boundary"
         return "two-phase" if len(self.phases) > 1 else "converged"
 
@@ -119,11 +115,37 @@ class Fit(Reported):
         """A row per phase, sparsest first: its weight and its means."""
         mixed = max(self.estimates, key=lambda each: len(each.phases[0]))
         weights, means = mixed.phases
-        columns = [
-            means if each is mixed else np.tile(each.solution.mean, (len(weights), 1))
-            for each in self.estimates
-        ]
+        columns = [means if each is mixed else np.tile(each.mean, (len(weights), 1)) for each in self.estimates]
         return phase_table(weights, np.hstack(columns)[:, self._order], self.model.names)
+
+    def intervals(self, level: float = 0.95) -> pd.DataFrame:
+        """Wald intervals and p-values. Beside vertex parameters they are centred on the bias-corrected θ.
+
+        They are NaN where that correction is unknown, and in a two-phase fit; `bootstrap` serves there.
+        """
+        if not 0 < level < 1:
+            raise InputError(f"level must lie between 0 and 1; got {level!r}")
+        corrected = self.theta - self.gathered(lambda each: each.bias)
+        stderr = self.stderr * (1 if len(self.phases) == 1 else np.nan)
+        reach = ndtri((1 + level) / 2) * stderr
+        columns = {"theta": self.theta, "corrected": corrected, "stderr": self.stderr, "low": corrected - reach, "high": corrected + reach}
+        return pd.DataFrame(columns | {"p_value": 2 * ndtr(-abs(corrected / stderr))})
+
+    @property
+    def is_per_simplex(self) -> bool:
+        return self.layers is not None and [term.name for term in self.terms] == ["a()"]
+
+    def is_kahle(self, estimate: Estimate) -> bool:
+        """Whether this layer is fitted by its f(d) alone."""
+        dims = max((group.space.free_dims for group in estimate.problem.groups), key=len)
+        dim = self.layers[self.estimates.index(estimate)] if self.layers else dims[0] if len(dims) == 1 else 0
+        plain = not estimate.problem.taper and not estimate.is_sampled
+        return dim > 0 and plain and [term.name for term in estimate.model.terms] == [f"f({dim})"]
+
+    @cached_property
+    def p(self) -> pd.Series:
+        """Δ's probabilities: f_d / φ_d for a layer fitted by f(d) alone, a_σ / b_σ for a(). Else NaN."""
+        return self.gathered(lambda each: expit(-each.theta) if self.is_per_simplex or self.is_kahle(each) else each.target * np.nan)
 
     @property
     def spaces(self) -> Sequence[Space]:
@@ -132,99 +154,77 @@ class Fit(Reported):
 
     @property
     def space(self) -> Space:
-        return self._only(self.spaces, "space")
-
-    @cached_property
-    def p(self) -> pd.Series:
-        """Δ's probabilities: f_d / φ_d for a layer fitted by f(d) alone, a_σ / b_σ for a(). Else NaN."""
-        if self.layers and [term.name for term in self.terms] == ["a()"]:
-            return expit(-self.theta)
-        return self.gathered(
-            lambda each: expit(-each.solution.theta) if self._is_kahle(each) else each.target * np.nan
-        )
-
-    def _is_kahle(self, estimate: Estimate) -> bool:
-        dims = max((group.space.free_dims for group in estimate.problem.groups), key=len)
-        dim = self.layers[self.estimates.index(estimate)] if self.layers else dims[0] if len(dims) == 1 else 0
-        return (
-            dim > 0
-            and not estimate.problem.taper
-            and not estimate.sampled
-            and list(estimate.model.names) == [f"f({dim})"]
-        )
+        return _only(self.spaces, "space")
 
     @cached_property
     def ensembles(self) -> list[Distribution]:
         """The fitted ensemble for each observed complex. A layered one redraws every layer that has terms."""
-        if self.layers is None or self.observed is None:
-            estimate = self.estimates[0]
-            by_space = {id(law.space): Ensemble.of(law) for law in estimate.laws}
-            return [by_space[id(space)] for space in self.spaces]
-        if len(self.layers) == len(self.spaces) == 1 and not (self.layers[0] == 1 and self.p.notna().any()):
-            return [Ensemble.of(self.estimates[0].laws[0])]
-        built: dict[Any, Distribution] = {}
-        for space, c in (pairs := list(self._layered_spaces())):
-            if (id(space), c) not in built:
-                built[id(space), c] = self._layered(space, c)
-        return [built[id(space), c] for space, c in pairs]
-
-    def _layered_spaces(self) -> Any:
-        assert self.layers and self.observed
-        for space, c in zip(self.observed.spaces, self.observed.complexes, strict=True):
-            yield space, c.skeleton(self.layers[0] - 1) if self.layers[0] else space.base
-
-    def _layered(self, whole: Space, base: Any) -> Distribution:
-        assert self.layers
-        # A layer that had no candidate tells nothing about filling, so it stays empty.
-        p: list[Any] = [
-            np.nan_to_num(expit(-each.solution.theta[0])) if self._is_kahle(each) else None
-            for each in self.estimates
-        ]
-        if self.layers[0] == 1 and None not in p:
-            return Delta(base.labels, p, attributes=base.attributes)
-        if [term.name for term in self.terms] == ["a()"]:
-            return self._per_simplex(whole)
-        space = Space.around(base, self.layers[0] - 1, self.layers[-1])
-        layers: list[Layer] = []
-        for dim, each, chance in zip(self.layers, self.estimates, p, strict=True):
-            model = Model.of(each.model.terms, space.frame)
-            solution = each.solution
-            layers.append(
-                FittedLayer(
-                    dim,
-                    model,
-                    solution.finite_theta,
-                    solution.face,
-                    each.problem.taper,
-                    each.laws[0] if dim == self.layers[0] and len(self.spaces) == 1 else None,
-                )
-                if chance is None
-                else UniformLayer(dim, space.n, chance)
-            )
-        return Layered(space, layers)
-
-    def _per_simplex(self, space: Space) -> Delta:
-        simplices = [each for d in range(space.max_dim + 1) for each in combinations(space.vertices, d + 1)]
-        p = self.p.fillna(0.0).to_numpy(copy=True)
-        p[: space.n] = np.where(space.all_vertices, 1.0, p[: space.n])
-        return Delta(
-            space.base.labels,
-            dict(zip(simplices, p, strict=True)),
-            max_dim=space.max_dim,
-            attributes=space.base.attributes,
-        )
+        return nulls.ensembles(self, None)
 
     @property
     def ensemble(self) -> Any:
-        """The fitted ensemble."""
-        return self._only(self.ensembles, "ensemble")
+        return _only(self.ensembles, "ensemble")
 
-    @staticmethod
-    def _only(options: Sequence[Any], name: str) -> Any:
-        if any(option is not options[0] for option in options):
-            raise InputError(f"the pooled complexes differ, so each has its own {name}: use fit.{name}s[i]")
-        return options[0]
+    def null(self, given: int) -> Any:
+        """For a layered fit, the ensemble that keeps the observed skeleton of dimension `given`."""
+        nulls.null_names(self, given)
+        return _only(nulls.ensembles(self, given), "ensemble")
+
+    def predict(self, simplices: Iterable[Iterable[Hashable]], seed: work.Seed = 0) -> pd.Series:
+        """The probability of each simplex. In a layered fit, that is given the observed skeleton below it."""
+        from maxent.inference.prediction import predict
+
+        return predict(self, simplices, seed)
+
+    def check(self, terms: Any = None, count: int = 200, seed: work.Seed = None, *, given: int | None = None, **options: Any) -> Check:
+        """Observed against simulated statistics: the usual ones, or `terms`. Options: n_jobs, progress."""
+        from maxent.inference.checking import check
+
+        with work.settings(**options):
+            return check(self, terms, count, work.generator(seed), given)
+
+    def test(
+        self, terms: Any, count: int = 999, seed: work.Seed = None, *, given: int | None = None, adjust: bool = True, **options: Any
+    ) -> pd.DataFrame:
+        """z-scores and two-sided Monte Carlo p-values, adjusted for the fitted statistics unless `adjust=False`."""
+        from maxent.inference.significance import significance
+
+        with work.settings(**options):
+            return significance(self, terms, count, work.generator(seed), given, adjust)
+
+    def bootstrap(self, count: int = 200, seed: work.Seed = None, **options: Any) -> pd.DataFrame:
+        """θ refitted to `count` draws, a row each. Each layer is redrawn given the observed one below."""
+        from maxent.inference.resampling import bootstrap
+
+        with work.settings(**options):
+            return bootstrap(self, count, work.generator(seed))
+
+    def plot_traces(self) -> Any:
+        """A matplotlib figure of the final chains."""
+        from maxent.plots.traces import plot_traces
+
+        if not (traces := [trace for each in self.estimates for trace in each.traces()]):
+            raise InputError("there are no chains to show: this fit is exact, or was loaded from a file")
+        return plot_traces(traces)
 
     def summary(self) -> Report:
         """The estimates in words and a table."""
         return summarise(self)
+
+    def report(self, path: str | PathLike[str], check: Check | None = None, test: pd.DataFrame | None = None) -> None:
+        """Write one self-contained HTML page. Unless a `check` is passed, the usual one is run."""
+        from maxent.files.page import write_page
+
+        write_page(self, path, check or (self.check(seed=self.seed) if self.observed else None), test)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fit as JSON, for `maxent.load`."""
+        from maxent.files.saving import save
+
+        save(self, path)
+
+
+def _only(options: Sequence[Any], name: str) -> Any:
+    if any(option is not options[0] for option in options):
+        raise InputError(f"the pooled complexes differ, so each has its own {name}: use fit.{name}s[i]")
+    return options[0]

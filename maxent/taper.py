@@ -28,8 +28,10 @@ class Taper:
             if term in named and isinstance(choice, Mapping):
                 value = next(value for key, value in choice.items() if term in as_terms(key))
                 tau[place] = assigned({term: value}, model.frame, "taper")[1]
-            elif term in named:
+            elif term in named and not model.per_vertex[place].any():
                 tau[place] = 1 / np.maximum(abs(centre[place]), 1)
+            if term in named and choice is not True and model.per_vertex[place].any():
+                raise InputError(f"{term.name} has a parameter per vertex, and cannot be tapered; taper gw_degree instead")
         if (tau < 0).any():
             raise InputError(f"τ must not be negative; got {tau.min():g}")
         return cls(tau, centre.astype(float)) if tau.any() else None
@@ -39,6 +41,9 @@ class Taper:
 
     def padded(self, before: int, after: int) -> Taper:
         return Taper(np.pad(self.tau, (before, after)), np.pad(self.centre, (before, after)))
+
+    def tied(self, ties: Any) -> Taper:
+        return Taper(ties.common(self.tau), ties.summed(self.centre))
 
     def scaled(self, factor: float) -> Taper:
         return Taper(factor * self.tau, self.centre)

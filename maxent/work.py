@@ -47,6 +47,12 @@ def generator(seed: Seed) -> np.random.Generator:
         raise InputError(f"seed must be a whole number, 0 or more; got {seed!r}") from None
 
 
+def fixed(seed: Seed) -> int:
+    """The seed as a number that can be written down, drawn at random if there is none."""
+    rng = generator(seed)
+    return int(seed) if isinstance(seed, int | np.integer) else int(rng.integers(2**53))
+
+
 def tracked(items: Iterable[T], total: int | None, description: str) -> Iterator[T]:
     """The items, with a bar on standard error once they have taken a second."""
     iterator, deadline, done = iter(items), time.monotonic() + _QUIET_SECONDS, 0
@@ -71,15 +77,24 @@ def tracked(items: Iterable[T], total: int | None, description: str) -> Iterator
         yield from bar.track(iterator, total=total, completed=done, description=description)
 
 
-def parallel(function: Callable[[Any], T], pieces: Sequence[Any], description: str) -> Iterator[T]:
-    """function(piece) for each piece, in order. Threads by default, since kernels release the GIL."""
-    n_jobs = _current.get().n_jobs
-    if n_jobs == 1 or len(pieces) < 2:
-        return tracked(map(function, pieces), len(pieces), description)
-    from joblib import Parallel, delayed
+def parallel(function: Callable[[Any], T], pieces: Sequence[Any], description: str, light: bool = False) -> Iterator[T]:
+    """function(piece) for each piece, in order, on the active joblib backend.
 
+    That is threads by default, since kernels release the GIL. `light` work is mostly Python, which threads slow.
+    """
+    from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
+
+    n_jobs = _current.get().n_jobs
+    if n_jobs == 1 or len(pieces) < 2 or (light and getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)):
+        return tracked(map(function, pieces), len(pieces), description)
     run = Parallel(n_jobs, prefer="threads", return_as="generator")
-    return tracked(run(delayed(function)(piece) for piece in pieces), len(pieces), description)
+    return tracked(run(delayed(_alone)(function, piece) for piece in pieces), len(pieces), description)
+
+
+def _alone(function: Callable[[Any], T], piece: Any) -> T:
+    with settings(n_jobs=1, progress=False):
+        return function(piece)
 
 
 def slices(length: int, size: int) -> list[slice]:

@@ -1,7 +1,7 @@
-"""Adjacency factors of a graph, and terms that sum a function of them."""
+"""Terms that sum a score over adjacency factors, degrees or generalised degrees."""
 
 from collections.abc import Callable
-from math import isfinite
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -10,49 +10,65 @@ from observables.chain import view
 from observables.chain.change import Change
 from observables.chain.state import State
 from observables.complex import Complex
-from observables.errors import InputError
+from observables.errors import InputError, whole_number
+from observables.factors import s_star_factors
 from observables.rows import face_positions
 from observables.term import Frame, Statistic, Term
 
 Score = Callable[[np.ndarray], np.ndarray]
 
 
-def s_star_factors(c: Complex) -> np.ndarray:
-    """For each edge, its number of closed triangles."""
-    return np.bincount(face_positions(c.rows(1), c.candidates(2), c.f(0)).ravel(), minlength=c.f(1))
-
-
 def gw_s_star(alpha: float) -> Term:
     """Σ over edges of e^α (1 − (1 − e^−α)^S*), which is ERGM's gwesp with a fixed decay."""
-    return scored("gw_s_star", alpha, geometric(alpha), s_star_factors, _s_star_change)
+    return _scored(f"gw_s_star({_decay(alpha)})", 1, _geometric(alpha), s_star_factors, _s_star_change)
 
 
-def geometric(alpha: float) -> Score:
-    if isinstance(alpha, bool) or not isinstance(alpha, Real) or not (isfinite(alpha) and 0 <= alpha <= 30):
+def _decay(alpha: float) -> str:
+    if isinstance(alpha, bool) or not isinstance(alpha, Real) or not 0 <= float(alpha) <= 30:
         raise InputError(f"the decay α must be a number from 0 to 30; got {alpha!r}")
+    return repr(float(alpha)).removesuffix(".0")
+
+
+def _geometric(alpha: float) -> Score:
     if alpha == 0:
         return lambda k: 1.0 * (k > 0)
     return lambda k: -np.exp(alpha) * np.expm1(k * np.log1p(-np.exp(-alpha)))
 
 
-def scored(
-    kind: str,
-    parameter: float,
-    score: Score,
-    factors: Callable[[Complex], np.ndarray],
-    function: Callable[[State], float],
-) -> Term:
+def gw_degree(alpha: float) -> Term:
+    """The same sum over the vertices' degrees, which is ERGM's gwdegree."""
+    return _scored(f"gw_degree({_decay(alpha)})", 1, _geometric(alpha), partial(coface_counts, dim=1), _coface_change)
+
+
+def gw_cofaces(d: int, alpha: float) -> Term:
+    """The same sum over each (d−1)-simplex's number of d-simplices: its generalised degree."""
+    name = f"gw_cofaces({whole_number(d, 'the dimension in gw_cofaces()', 1)}, {_decay(alpha)})"
+    return _scored(name, d, _geometric(alpha), partial(coface_counts, dim=d), _coface_change)
+
+
+def coface_counts(c: Complex, dim: int) -> np.ndarray:
+    """For each (d−1)-simplex, the d-simplices that hold it."""
+    faces = c.rows(1) if dim == 1 else face_positions(c.rows(dim - 1), c.rows(dim), c.f(0))
+    return np.bincount(faces.ravel(), minlength=c.f(dim - 1))
+
+
+def _coface_change(c: State) -> float:
+    change = 0.0
+    for omitted in range(c.size):
+        count = view.cofaces(c, omitted)
+        change += c.data[count + 1] - c.data[count]
+    return change
+
+
+def _scored(name: str, dim: int, score: Score, factors: Callable[[Complex], np.ndarray], function: Callable[[State], float]) -> Term:
     """Σ score(factor). The kernel gets the score of every possible factor as its data."""
-    name = f"{kind}({parameter:.15g})"
 
     def expand(frame: Frame) -> Statistic:
         scores = score(np.arange(len(frame.labels) + 2))
-        change = Change(function, [1], scores, least_shared=int(scores[0] == 0))
-        return Statistic(
-            [name], lambda c: score(factors(c)).sum(keepdims=True), True, change=change, nonnegative=True
-        )
+        change = Change(function, [dim], scores, least_shared=int(function is not _coface_change and scores[0] == 0))
+        return Statistic([name], lambda c: score(factors(c)).sum(keepdims=True), True, change=change, nonnegative=True)
 
-    return Term(name, 1, expand)
+    return Term(name, dim, expand)
 
 
 def _s_star_change(c: State) -> float:

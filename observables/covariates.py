@@ -1,26 +1,54 @@
-"""Weighted counts Σ w(σ) a_σ over the simplices of one dimension. Each term is only its kernel for w."""
+"""Weighted counts Σ w(σ) a_σ over the simplices of one dimension. Each built-in term is only its kernel for w."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations_with_replacement
+from math import comb
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from observables.chain.change import Change
-from observables.chain.state import State
-from observables.errors import InputError, whole_number
+from observables.chain.state import State, emit
+from observables.complex import Simplex
+from observables.errors import InputError, TooLargeError, whole_number
+from observables.labels import label_array, number
 from observables.term import Frame, Statistic, Term, Weights, call_text
 
+MAX_COMBINATIONS = 100_000
+
 Expansion = tuple[Sequence[str], np.ndarray]
+Kernel = Callable[[State], float]
+
+
+def degree(d: int = 1) -> Term:
+    """For each vertex, the d-simplices that contain it."""
+    name = call_text("degree", whole_number(d, "the dimension in degree()", 1))
+
+    def expand(frame: Frame) -> Statistic:
+        def by_class(classes: np.ndarray, names: Sequence[str]) -> Statistic:
+            def value(c: Any) -> np.ndarray:
+                return np.bincount(classes[frame.numbered(c, c.rows(d))].ravel(), minlength=len(names)).astype(float)
+
+            return replace(_statistic(names, frame, d, _each_vertex, classes), value=value, per_vertex=True)
+
+        names = [f"{name}[{vertex}]" for vertex in frame.labels.tolist()]
+        return replace(by_class(np.arange(len(names)), names), by_class=by_class)
+
+    return Term(name, d, expand)
+
+
+def _each_vertex(c: State) -> float:
+    for i in range(c.size):
+        emit(c, int(c.data[c.simplex[i]]), 1.0)
+    return 0.0
 
 
 def match(attribute: str, d: int = 1) -> Term:
     """The d-simplices whose vertices all have the same value of an attribute."""
-
-    def expand(name: str, frame: Frame) -> Expansion:
-        return [name], pd.factorize(frame.attribute(attribute, name))[0]
-
-    return _weighted_count("match", (attribute,), d, _all_equal, expand)
+    return _of_attribute("match", attribute, d, _all_equal, lambda name, values: ([name], pd.factorize(values)[0]))
 
 
 def _all_equal(c: State) -> float:
@@ -30,35 +58,113 @@ def _all_equal(c: State) -> float:
     return equal
 
 
-def _weighted_count(
-    kind: str,
-    arguments: tuple[Any, ...],
-    d: int,
-    function: Callable[[State], float],
-    expand: Callable[[str, Frame], Expansion],
-) -> Term:
-    """A term from its kernel, and a function that gives its components' names and the kernel's data.
+def mix(attribute: str, d: int = 1) -> Term:
+    """For each combination of an attribute's levels, the d-simplices that have it."""
 
-    The data begin with a number for each vertex, which is all that the kernel may know of it.
-    """
-    name = call_text(kind, *arguments, whole_number(d, f"the dimension in {kind}()"))
-    if not all(isinstance(each, str) for each in arguments):
+    def expand(name: str, values: pd.Series) -> Expansion:
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            levels, codes = values.cat.categories.tolist(), values.cat.codes.to_numpy()
+        else:
+            distinct, codes = number(label_array(values))
+            levels = distinct.tolist()
+        if (count := comb(len(levels) + d, d + 1)) > MAX_COMBINATIONS:
+            raise TooLargeError(
+                f"{name} has {count:,} combinations of {len(levels):,} levels, past the limit of "
+                f"{MAX_COMBINATIONS:,}; merge levels, or use match, total or spread"
+            )
+        ordered = sorted(combinations_with_replacement(range(len(levels)), d + 1), key=lambda each: each[::-1])
+        return [f"{name}[{', '.join(str(levels[code]) for code in each)}]" for each in ordered], codes
+
+    return _of_attribute("mix", attribute, d, _combination, expand)
+
+
+def _combination(c: State) -> float:
+    """The levels' place in that order, by the combinatorial number system."""
+    place = 0
+    for i in range(c.size):
+        level, rank, ways = int(c.data[c.simplex[i]]), 0, 1
+        for j in range(c.size):
+            rank += c.data[c.simplex[j]] < level or (c.data[c.simplex[j]] == level and j < i)
+        for j in range(rank + 1):
+            ways = ways * (level + j) // (j + 1)
+        place += ways
+    emit(c, place, 1.0)
+    return 0.0
+
+
+def total(attribute: str, d: int = 1) -> Term:
+    """Over the d-simplices, the sum of a numeric attribute on their vertices."""
+    return _of_attribute("total", attribute, d, _sum, _numeric)
+
+
+def _sum(c: State) -> float:
+    found = 0.0
+    for i in range(c.size):
+        found += c.data[c.simplex[i]]
+    return found
+
+
+def spread(attribute: str, d: int = 1) -> Term:
+    """Over the d-simplices, the range of a numeric attribute on their vertices."""
+    return _of_attribute("spread", attribute, d, _range, _numeric)
+
+
+def _range(c: State) -> float:
+    low = high = c.data[c.simplex[0]]
+    for i in range(1, c.size):
+        low, high = min(low, c.data[c.simplex[i]]), max(high, c.data[c.simplex[i]])
+    return high - low
+
+
+def _numeric(name: str, values: pd.Series) -> Expansion:
+    numbers = pd.to_numeric(values.astype(object), errors="coerce").to_numpy(float)
+    for position in np.flatnonzero(~np.isfinite(numbers))[:1]:
+        raise InputError(f"{name} needs numbers, but vertex {values.index.tolist()[position]!r} has {values.iloc[position]!r}")
+    return [name], numbers
+
+
+def weighted(w: Callable[[Simplex], float] | Mapping[Any, float], d: int = 1, name: str | None = None) -> Term:
+    """Σ w(σ) over the d-simplices. `w` is a function of a tuple of labels, or a mapping in which absent means 0."""
+    if not (callable(w) or isinstance(w, Mapping)):
+        raise InputError(f"weighted() takes a function of a simplex, or a mapping, so it cannot be written as text; got {w!r}")
+    title = name or f"weighted({getattr(w, '__name__', 'w')}, {whole_number(d, 'the dimension in weighted()')})"
+    listed = {} if callable(w) else {frozenset(key if isinstance(key, tuple | frozenset) else [key]): value for key, value in w.items()}
+    if not callable(w) and (len(listed) < len(w) or any(len(simplex) != d + 1 for simplex in listed)):
+        raise InputError(f"{title}: the mapping must list each simplex once, with {d + 1} vertices")
+
+    def weigh(simplex: Simplex) -> float:
+        try:
+            weight = float(w(simplex) if callable(w) else listed.get(frozenset(simplex), 0))
+        except Exception as error:
+            raise InputError(f"{title} failed on {simplex}: {type(error).__name__}: {error}") from error
+        if not np.isfinite(weight):
+            raise InputError(f"{title} must be finite; it is {weight} on {simplex}")
+        return weight
+
+    def expand(frame: Frame) -> Statistic:
+        def of(rows: np.ndarray) -> sparse.csr_array:
+            return sparse.csr_array(np.fromiter(map(weigh, frame.example.named(rows)), float, len(rows))[:, None])
+
+        return Statistic.linear([title], frame, [Weights(d, of)], nonnegative=False)
+
+    return Term(title, d, expand, source=weigh)
+
+
+def _of_attribute(kind: str, attribute: str, d: int, function: Kernel, expand: Callable[[str, pd.Series], Expansion]) -> Term:
+    """A term from its kernel, and a function that gives its components' names and a number for each vertex."""
+    name = call_text(kind, attribute, whole_number(d, f"the dimension in {kind}()"))
+    if not isinstance(attribute, str):
         raise InputError(f'{name}: name the attribute as text, as in {kind}("class", {d})')
 
     def statistic(frame: Frame) -> Statistic:
-        names, data = expand(name, frame)
-        change = Change(function, [d], np.asarray(data, float))
-        return Statistic.linear(
-            names,
-            frame,
-            [
-                Weights(
-                    d,
-                    lambda rows: change.on_rows(rows, len(names)),
-                    types=data[: len(frame.labels)],
-                    change=change,
-                )
-            ],
-        )
+        names, data = expand(name, frame.attribute(attribute, name))
+        return _statistic(names, frame, d, function, data)
 
     return Term(name, d, statistic)
+
+
+def _statistic(names: Sequence[str], frame: Frame, d: int, function: Kernel, by_vertex: np.ndarray) -> Statistic:
+    """The kernel knows each vertex only by its number in `by_vertex`."""
+    change = Change(function, [d], np.asarray(by_vertex, float))
+    weights = Weights(d, lambda rows: change.on_rows(rows, len(names)), types=by_vertex, change=change)
+    return Statistic.linear(names, frame, [weights], nonnegative=function is not _sum or by_vertex.min(initial=0) >= 0)

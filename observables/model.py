@@ -65,6 +65,11 @@ class Model:
     def series(self, values: np.ndarray) -> pd.Series:
         return pd.Series(values, self.names, dtype=float)
 
+    @cached_property
+    def per_vertex(self) -> np.ndarray:
+        """Which components belong to vertices."""
+        return np.repeat([each.per_vertex for each in self.statistics], [len(each.names) for each in self.statistics])
+
     @property
     def symmetric(self) -> bool:
         return all(statistic.symmetric for statistic in self.statistics)
@@ -96,15 +101,15 @@ class Model:
         self, rows: np.ndarray, boundary: bool = False, constants: bool = True
     ) -> sparse.csr_array:
         """What each of these simplices, or its boundary, adds to each component."""
-        total = sparse.csr_array((len(rows), self.size))
+        total, blocks = sparse.csr_array((len(rows), self.size)), []
         for part, place in self.weights:
             if (part.dim + 1, part.boundary) == (rows.shape[1], boundary) and (
                 constants or part.constant is None
             ):
                 block = part.of(rows)
                 shifted = (block.data, block.indices + place.start, block.indptr)
-                total += sparse.csr_array(shifted, total.shape)
-        return total
+                blocks.append(sparse.csr_array(shifted, total.shape))
+        return sum(blocks[1:], blocks[0]) if blocks else total
 
     def projected(self, vectors: Sequence[np.ndarray]) -> Model:
         """For a linear model, the model whose components are vector·x for each vector."""

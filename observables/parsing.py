@@ -16,17 +16,14 @@ MAX_TEXT_LENGTH = 100_000
 MAX_NESTING = 8
 
 BUILT_IN: dict[str, Callable[..., Term]] = {
-    maker.__name__: maker
-    for maker in (
-        counts.f,
-        counts.phi,
-        counts.euler,
-        counts.betti,
-        indicators.a,
-        indicators.b,
-        covariates.match,
-        adjacency.gw_s_star,
+    name: getattr(module, name)
+    for module, names in (
+        (counts, "f phi euler betti"),
+        (indicators, "a b"),
+        (covariates, "degree match mix total spread weighted"),
+        (adjacency, "gw_s_star gw_degree gw_cofaces"),
     )
+    for name in names.split()
 }
 
 _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[\d.]+[eE][+-]\d+|\w+|.""", re.DOTALL)

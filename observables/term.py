@@ -120,6 +120,10 @@ class Statistic:
     """The value as a weighted count of simplices and boundaries, if it is one."""
     change: Change | None = None
     """For other terms, a compiled change statistic. Without one, a chain recomputes the value."""
+    per_vertex: bool = False
+    """Whether its components belong to vertices, or to classes of them."""
+    by_class: Callable[[np.ndarray, Sequence[str]], Statistic] | None = None
+    """For a component per vertex: from each vertex's class and the classes' names, the sums over classes."""
     nonnegative: bool = False
     """Whether no component is ever below 0, so that a target of 0 is known to be on the boundary."""
 
@@ -140,12 +144,14 @@ class Statistic:
         )
 
     def scaled(self, factor: float) -> Statistic:
+        by_class = self.by_class
         return replace(
             self,
             names=[f"{factor:.15g} * {name}" for name in self.names],
             value=lambda c: factor * self.value(c),
             weights=self.weights and tuple(part.scaled(factor) for part in self.weights),
             change=self.change and replace(self.change, scale=factor * self.change.scale),
+            by_class=by_class and (lambda classes, names: replace(by_class(classes, names).scaled(factor), names=names)),
             nonnegative=self.nonnegative and factor > 0,
         )
 

@@ -1,13 +1,15 @@
 """Where a target lies in the convex hull of the statistics."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from solvers.family import Family
 from solvers.inequality import Inequality, tidy
 
-_DEPENDENT = 1e-13  # the share of a statistic's variance that earlier ones may leave unexplained
+_DEPENDENT = 1e-13  # per statistic, the share of one's variance that earlier ones may leave unexplained
+_BLOCK = 64
+_MOST_SEARCHED = 40  # beyond this many statistics, a family's own proposal replaces the general search
 
 
 def dependencies(family: Family) -> dict[int, Inequality]:
@@ -16,46 +18,68 @@ def dependencies(family: Family) -> dict[int, Inequality]:
     low, high = family.bounds
     sd = np.sqrt(np.maximum(np.diag(covariance), 0))
     constant = high - low <= 1e-14 * np.maximum(abs(low), abs(high))
-    axes = np.eye(family.size)
-    relations = {int(k): Inequality(axes[k], low[k], True) for k in np.flatnonzero(constant)}
+    relations = {int(k): Inequality(_axis(family, k), low[k], True) for k in np.flatnonzero(constant)}
     varying = np.flatnonzero(~constant)
-    # Gram–Schmidt in the order written; row i of `residuals` stays statistic i less its regression.
-    left = covariance[np.ix_(varying, varying)] / np.outer(sd[varying], sd[varying])
-    residuals = np.eye(len(varying))
-    for i, k in enumerate(varying):
-        if left[i, i] > _DEPENDENT * abs(residuals[i]).sum() ** 2:
-            shares = left[i + 1 :, i, None] / left[i, i]
-            left[i + 1 :] -= shares * left[i]
-            residuals[i + 1 :] -= shares * residuals[i]
-        else:
-            direction = tidy((residuals[i] / sd[varying]) @ axes[varying], high - low)
-            relations[int(k)] = Inequality.through(direction, centre, True, noise=1e-10)
+    correlation = covariance[np.ix_(varying, varying)] / sd[varying] / sd[varying, None]
+    kept = _independent(correlation.copy())
+    dropped = np.flatnonzero(~kept)
+    if len(dropped):
+        regressions = np.linalg.solve(correlation[np.ix_(kept, kept)], correlation[np.ix_(kept, dropped)])
+        for i, regression in zip(dropped, regressions.T, strict=True):
+            direction = _axis(family, varying[i]) / sd[varying[i]]
+            direction[varying[kept]] = -regression * (np.flatnonzero(kept) < i) / sd[varying[kept]]
+            relations[int(varying[i])] = Inequality.through(tidy(direction, high - low), centre, True, noise=1e-10)
     return dict(sorted(relations.items()))
 
 
+def _independent(left: np.ndarray) -> np.ndarray:
+    """Which statistics earlier ones leave unexplained: Cholesky in the order written, skipping empty pivots."""
+    size = len(left)
+    kept = np.zeros(size, bool)
+    for start in range(0, size, _BLOCK):
+        end = min(start + _BLOCK, size)
+        factors = np.zeros((end - start, size))
+        for i in range(start, end):
+            row = left[i, i:] - factors[:, i] @ factors[:, i:]
+            if row[0] > _DEPENDENT * size:
+                kept[i], factors[i - start, i:] = True, row / np.sqrt(row[0])
+        left[end:, end:] -= factors[:, end:].T @ factors[:, end:]
+    return kept
+
+
+def _axis(family: Family, k: int) -> np.ndarray:
+    return np.eye(1, family.size, k)[0]
+
+
 def evident_sides(family: Family, target: np.ndarray, free: np.ndarray) -> list[Inequality]:
-    """Inequalities that need no search, and that the target meets exactly or violates."""
+    """Inequalities that need no search, and that the target meets exactly or violates. Lower bounds come first."""
     low, high = family.bounds
-    axes = np.eye(family.size)
-    sides = [Inequality(axes[k], low[k]) for k in free] + [Inequality(-axes[k], -high[k]) for k in free]
+    margin = 1e-9 * (high - low)
+    at_low, at_high = (np.flatnonzero(near & (high > low)) for near in (target <= low + margin, target >= high - margin))
     covariance = family.spread[1]
+    sides = [Inequality(_axis(family, k), low[k]) for k in at_low] + [Inequality(-_axis(family, k), -high[k]) for k in at_high]
     sides += [
         Inequality(direction, 0.0)
         for direction in family.known_inequalities()
         if direction @ covariance @ direction > 1e-9 * (direction**2 @ np.diag(covariance)) > 0
     ]
-    return [side for side in sides if side.slack(target) <= 0]
+    return [side for side in sides if side.slack(target) <= 0] if len(free) else []
 
 
-def search_side(family: Family, target: np.ndarray, free: np.ndarray) -> Inequality | None:
+def search_side(family: Family, target: np.ndarray, free: np.ndarray, theta: np.ndarray | None = None) -> Inequality | None:
     """A side of the hull that the target meets or violates, if one can be confirmed.
 
     A linear programme only proposes: it cannot tell 1e-16 from 0. The bound comes from the states
     themselves, and the target is judged against the inequality's own terms.
     """
     low, high = family.bounds
-    for columns, point in _views(target, free, low, high):
-        direction = tidy(_exit_side(family, point, columns), high - low)
+    proposals: Iterable[np.ndarray | None] = (_exit_side(family, point, columns) for columns, point in _views(target, free, low, high))
+    if theta is not None and len(free) > _MOST_SEARCHED and hasattr(family, "exposed"):
+        proposals = [family.exposed(theta, target)]
+    for proposal in proposals:
+        if proposal is None:
+            continue
+        direction = tidy(proposal, high - low)
         side = Inequality.through(direction, family.lowest(direction))
         if side.slack(target) <= 0:
             return side

@@ -64,7 +64,7 @@ class Newton:
         full = np.zeros((len(theta), self.family.size))
         full[:, self.free] = theta
         log_z, mean, covariance = self.family.many_moments(full)
-        return Iterate(theta, log_z, mean[:, self.free], covariance[:, self.free][:, :, self.free])
+        return Iterate(theta, log_z, mean[:, self.free], covariance.take(self.free, 1).take(self.free, 2))
 
     def scale(self, point: Iterate, targets: np.ndarray) -> np.ndarray:
         """What each mean's error is measured against: its target, unless the sum cancels."""
@@ -125,8 +125,9 @@ class Newton:
         """
         gap, slope = self._logit_gap(point, targets)
         residual = point.mean - targets
-        precision = inverse(point.covariance)
-        plain, logit = (np.einsum("bij,bj->bi", precision, each) for each in (residual, gap / slope))
+        sd, correlation = _standardised(point.covariance)
+        both = np.linalg.solve(correlation, np.stack([residual / sd, gap / slope / sd], axis=2))
+        plain, logit = both[..., 0] / sd, both[..., 1] / sd
         climbs = (logit * residual).sum(axis=1) <= 0
         return np.where((cautious | climbs)[:, None], plain, logit)
 

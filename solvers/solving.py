@@ -49,7 +49,9 @@ def solve(
             point, iterations, used = _minimise(problem, target[free], start, solver)
             if problem.is_interior(point, target[None, free])[0]:
                 break
-            if not (side := hull.search_side(family, target, free)):
+            reached = np.zeros(family.size)
+            reached[free] = point.theta[0]
+            if not (side := hull.search_side(family, target, free, reached)):
                 _require_met(problem, point, target, names, used)
                 break
             found = [side]
@@ -57,8 +59,11 @@ def solve(
             if side.excludes(target, bool(sides)):
                 raise side.refusal(target, names, sides)
         sides += found
-        face.append(np.sum([side.direction / _span(family, side) for side in found], axis=0))
-        family = family.restrict(face[-1])
+        # Statistics at their least go first, so that they prevail wherever else the face is applied.
+        least = [side for side in found if (side.direction >= 0).all()]
+        steps = [group for group in (least, [side for side in found if side not in least]) if group]
+        face += [np.sum([side.direction / _span(family, side) for side in group], axis=0) for group in steps]
+        family = family.on(face[-len(steps) :])
         if any(side.slack(family.spread[0]) > 1e-9 * _span(family, side) + 1e-12 for side in found):
             forced = " and ".join(side.text(names, equality=True) for side in found)
             raise InfeasibleError(f"no distribution has these targets: no state has {forced} together")

@@ -49,6 +49,10 @@ class Table(Family):
             raise ValueError("every count is zero, so there is no state")
         return cls(rows[weights > 0], np.log(weights[weights > 0]))
 
+    def __getstate__(self) -> dict[str, object]:
+        """Device arrays would come back as float32 in another process."""
+        return {name: value for name, value in vars(self).items() if name != "_padded"}
+
     @cached_property
     def _padded(self) -> tuple[jax.Array, jax.Array]:
         """On the device, padded to one of a few lengths, since JAX compiles for each."""

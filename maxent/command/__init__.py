@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from maxent.command import draws, files, fits
+from maxent.command import checks, draws, files, fits
 from maxent.command.reading import with_shared_options
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for subcommand in (files.summary, fits.fit, fits.solve, fits.compare, draws.sample, files.convert):
+for subcommand in (files.summary, fits.fit, fits.solve, fits.compare, draws.sample, checks.check, checks.test, files.convert):
     app.command()(with_shared_options(subcommand))
 
 

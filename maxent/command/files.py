@@ -35,11 +35,7 @@ def convert(
     json: o.Json = False,
 ) -> None:
     """Write a file's complex as a group list or as HIF. Only HIF keeps attributes."""
-    inputs = [path for path in (source.file, source.attributes) if path and path.exists()]
-    if output.exists() and any(map(output.samefile, inputs)):
-        raise maxent.InputError(
-            f"{output} is an input, and converting keeps only facets; choose another name"
-        )
+    o.check_output(output, (source.file, source.attributes))
     c = source.read_one()
     maxent.write(c, output, to)
     o.show(

@@ -22,7 +22,13 @@ class Modelling:
     solver: o.Solver = None
 
     def fit(self, source: Source, running: o.Running) -> Any:
+        """The fit to a data file; or the file's own, if it is a saved fit."""
         from observables.parsing import parse
+
+        if source.is_saved_fit():
+            if self != Modelling() or source != Source(source.file):
+                raise maxent.InputError(f"{source.file} is a saved fit, so options that read data or choose a model do not apply")
+            return maxent.load(source.file)
 
         top = 2 if source.max_dim is None else max(source.max_dim, 1)
         terms = parse(" + ".join(f"f({d})" for d in range(1, top + 1)) if self.terms is None else self.terms)
@@ -40,27 +46,46 @@ class Modelling:
         )
 
 
-def fit(source: Source, modelling: Modelling, running: o.Running, json: o.Json = False) -> None:
+@dataclass(frozen=True)
+class Outputs:
+    save: Annotated[Path | None, Option(help="Save the fit here, as JSON.")] = None
+    report: Annotated[Path | None, Option(help="Write an HTML page with estimates, diagnostics and checks.")] = None
+
+    def check(self, source: Source | None = None) -> None:
+        """Before any long work: the folders exist, and no input would be overwritten."""
+        for path in filter(None, (self.save, self.report)):
+            o.check_output(path, (source.file, source.attributes) if source else ())
+
+    def write(self, found: Any, **results: Any) -> None:
+        if self.save:
+            found.save(self.save)
+        if self.report:
+            found.report(self.report, **results)
+
+
+def fit(source: Source, modelling: Modelling, running: o.Running, outputs: Outputs, json: o.Json = False) -> None:
     """Fit θ to the complex in a file."""
-    _show(modelling.fit(source, running), json)
+    outputs.check(source)
+    found = modelling.fit(source, running)
+    _show(found, json)
+    outputs.write(found)
 
 
 def solve(
     where: o.SpaceOptions,
     targets: Annotated[list[str], Argument(help='A mean for each term, such as "f(1)=10" "f(2)=4".')],
     running: o.Running,
+    outputs: Outputs,
     taper: o.Taper = False,
     method: o.Method = None,
     solver: o.Solver = None,
     json: o.Json = False,
 ) -> None:
     """Find θ for given means, on the complexes with N vertices."""
-    _show(
-        maxent.solve(
-            where.space(), o.assignments(targets), taper=taper, method=method, solver=solver, **vars(running)
-        ),
-        json,
-    )
+    outputs.check()
+    found = maxent.solve(where.space(), o.assignments(targets), taper=taper, method=method, solver=solver, **vars(running))
+    _show(found, json)
+    outputs.write(found)
 
 
 def compare(

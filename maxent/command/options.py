@@ -1,8 +1,7 @@
 """Options that several subcommands share, and how results are printed."""
 
 import json
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 import maxent
+from maxent.files.plain import plain
 
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Method = Annotated[str | None, Option(help="auto, exact or mcmc.")]
@@ -54,6 +54,13 @@ def assignments(texts: list[str]) -> dict[str, float]:
     return found
 
 
+def check_output(path: Path, inputs: Iterable[Path | None]) -> None:
+    if not path.parent.is_dir():
+        raise maxent.InputError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.exists() and any(path.samefile(each) for each in inputs if each and each.exists()):
+        raise maxent.InputError(f"{path} is an input, and would be lost; choose another name")
+
+
 def save_figure(figure: Any, path: Path) -> None:
     try:
         figure.savefig(path, dpi=150)
@@ -63,17 +70,6 @@ def save_figure(figure: Any, path: Path) -> None:
 
 def show(report: Callable[[], object], data: Callable[[], Any], as_json: bool) -> None:
     """Print the report, or the data as JSON. Both are functions, so that only one is computed."""
-    typer.echo(json.dumps(_plain(data()), indent=2, allow_nan=False) if as_json else str(report()))
+    typer.echo(json.dumps(plain(data()), indent=2, allow_nan=False) if as_json else str(report()))
 
 
-def _plain(value: Any) -> Any:
-    """JSON has no NaN or infinity: they become null, "inf" and "-inf"."""
-    if hasattr(value, "items"):
-        return {str(key): _plain(each) for key, each in value.items()}
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value

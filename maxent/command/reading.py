@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -42,6 +43,11 @@ class Source:
                 f"the terms read dimension {needed_dim}, which --max-dim {self.max_dim} leaves out"
             )
         return maxent.read(self.file, **options, tell=lambda line: typer.echo(line, err=True))
+
+    def is_saved_fit(self) -> bool:
+        with suppress(OSError), self.file.open("rb") as stream:
+            return b'"format": "simplicial-maxent fit"' in stream.read(100)
+        return False
 
     def read_one(self, needed_dim: int | None = None) -> Any:
         if self.by is not None:

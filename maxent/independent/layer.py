@@ -33,6 +33,9 @@ class Independent(Engine):
     def family(self) -> Logistic:  # type: ignore[override]
         return Logistic.merged(self.weights, self.kinds.sizes, self.offset)
 
+    def totals(self, theta: np.ndarray, face: Face) -> tuple[float, np.ndarray]:
+        return Logistic(self.weights, self.kinds.sizes, self.offset).on(face).log_z_and_mean(theta)
+
     def sampler(self, theta: np.ndarray, face: Face) -> Sampler:
         chances, space = fill_chances(self.weights, theta, face), self.space
         return lambda count, rng: [

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from maxent.exact.census import merged
+from observables.compiled import kernel
 from solvers.family import FACE_TOLERANCE, Family, Moments
 
 
@@ -42,12 +43,38 @@ class Logistic(Family):
         log_z = self.trials @ np.logaddexp(0, -energy) - theta @ self.offset
         return float(log_z), self.offset + (self.trials * expit(-energy)) @ self.weights
 
-    def moments(self, theta: np.ndarray) -> Moments:
+    def variances(self, theta: np.ndarray) -> np.ndarray:
         energy = self.weights @ theta
-        variances = self.trials * expit(energy) * expit(-energy)
-        covariance = (self.weights.T @ (self.weights * variances[:, None])).toarray()
+        return self.trials * expit(energy) * expit(-energy)
+
+    def moments(self, theta: np.ndarray) -> Moments:
         log_z, mean = self.log_z_and_mean(theta)
-        return Moments(np.array(log_z), mean, covariance)
+        return Moments(np.array(log_z), mean, self._gram(self.variances(theta)))
+
+    def _gram(self, factors: np.ndarray) -> np.ndarray:
+        """Σ factor · w wᵀ over the rows."""
+        return _gram(self.weights.indptr, self.weights.indices, self.weights.data, factors, np.zeros((self.size, self.size)))
+
+    def exposed(self, theta: np.ndarray, target: np.ndarray) -> np.ndarray | None:
+        """Where Newton's method has driven some candidates to 0 or 1, the direction that it ran along.
+
+        It must leave the other candidates alone, so a linear programme in their null space is small.
+        """
+        from scipy.optimize import linprog
+
+        energy = self.weights @ theta
+        if theta @ (target - self.lowest(theta)) < -1e-9 * (abs(theta) @ abs(target)):
+            return theta
+        settled = abs(energy) > 18
+        values, vectors = np.linalg.eigh(self._gram(1.0 * ~settled))
+        null = vectors[:, values < 1e-11 * max(values[-1], 1)]
+        pushes = np.unique((np.sign(energy[settled])[:, None] * (self.weights[settled] @ null)).round(10), axis=0)
+        if not pushes.size:
+            return None
+        found = linprog(-pushes.sum(axis=0), np.r_[-pushes, pushes], np.r_[np.zeros(len(pushes)), np.ones(len(pushes))], bounds=(None, None))
+        if not found.success or found.fun > -1e-6:
+            return None
+        return null @ np.linalg.lstsq(pushes, pushes @ found.x, rcond=1e-9)[0]
 
     def lowest(self, direction: np.ndarray) -> np.ndarray:
         return self.offset + (self.trials * (leaning(self.weights, direction) < 0)) @ self.weights
@@ -59,7 +86,7 @@ class Logistic(Family):
     @cached_property
     def spread(self) -> tuple[np.ndarray, np.ndarray]:
         centre = self.offset + self.trials / 2 @ self.weights
-        return centre, (self.weights.T @ self.weights).toarray()
+        return centre, self._gram(np.ones(len(self.trials)))
 
     @cached_property
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
@@ -71,3 +98,12 @@ def leaning(weights: sparse.csr_array, direction: np.ndarray) -> np.ndarray:
     """The sign of direction·w for each row, with rounding taken as 0."""
     heights = weights @ direction
     return np.sign(heights) * (abs(heights) > FACE_TOLERANCE * (abs(weights) @ abs(direction)))
+
+
+@kernel
+def _gram(starts: np.ndarray, columns: np.ndarray, values: np.ndarray, factors: np.ndarray, out: np.ndarray) -> np.ndarray:
+    for row in range(len(factors)):
+        for i in range(starts[row], starts[row + 1]):
+            for j in range(starts[row], starts[row + 1]):
+                out[columns[i], columns[j]] += factors[row] * values[i] * values[j]
+    return out

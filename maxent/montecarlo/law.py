@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from maxent.engine import Face
-from maxent.law import Law, law_for
+from maxent.law import Law
+from maxent.laws import law_for
 from maxent.montecarlo.chain import COUNT, PENALTY, Chain
 from maxent.montecarlo.integration import log_partition
 from maxent.montecarlo.phase import Budget, Phase, branched, each_chain
@@ -103,12 +104,23 @@ class Evidence:
         return np.concatenate([phase.records[..., index].ravel() for phase in self.phases])
 
 
+class Start(NamedTuple):
+    """One phase: its weight, its window, its autocorrelation time, and the complexes that its chains reached."""
+
+    weight: float
+    window: tuple[int, int]
+    memory: float
+    states: list[list[np.ndarray]]
+
+
 class ChainLaw(Law):
     """Nothing is run until it is needed, and `seed` fixes every estimate.
 
-    A fit passes its `evidence`. A saved one passes only its phases' `weights`, which are far more
-    precise than its θ could imply.
+    A fit passes its `evidence`, whose phase weights are far more precise than its θ could imply.
     """
+
+    STORED = ("own_mean", "mean_penalty", "error", "phases", "_log_z", "_own_errors")
+    """What a saved fit holds in place of the evidence, besides `starts`."""
 
     method = "Monte Carlo"
 
@@ -189,7 +201,7 @@ class ChainLaw(Law):
     def own_mean(self) -> np.ndarray:
         return np.concatenate(self.evidence.chances) @ self.evidence.mixture.table().rows
 
-    @property
+    @cached_property
     def mean_penalty(self) -> float:
         return float(np.concatenate(self.evidence.chances) @ self.evidence.column(PENALTY))
 
@@ -200,7 +212,7 @@ class ChainLaw(Law):
     def _error_of(self, transform: np.ndarray) -> np.ndarray:
         return np.sqrt(self.evidence.mixture.variance(self.evidence.step, transform))
 
-    @property
+    @cached_property
     def error(self) -> dict[str, float]:
         energy = self._error_of(self.theta[:, None])[0]
         return {
@@ -214,8 +226,12 @@ class ChainLaw(Law):
     def estimated_mean(self, query: Model) -> tuple[np.ndarray, np.ndarray]:
         if (columns := self.own_columns(query)) is None:
             return super().estimated_mean(query)
+        return self.own_mean[columns], self._own_errors[columns]
+
+    @cached_property
+    def _own_errors(self) -> np.ndarray:
         # What was seen a few times or never may still occur about once in so many draws.
-        rows = self.evidence.mixture.table().rows[:, columns]
+        rows, columns = self.evidence.mixture.table().rows, slice(self.model.size)
         rare = (rows != np.median(rows, axis=0)).sum(axis=0) < 30
         floor = (
             rare
@@ -224,7 +240,7 @@ class ChainLaw(Law):
             * np.maximum(np.ptp(rows, axis=0), 1)
             / wanted_size(self.evidence.phases[0])
         )
-        return self.own_mean[columns], np.hypot(self._error_of(np.eye(self.model.size)[:, columns]), floor)
+        return np.hypot(self._error_of(np.eye(self.model.size)), floor)
 
     @cached_property
     def phases(self) -> tuple[np.ndarray, np.ndarray]:
@@ -233,6 +249,26 @@ class ChainLaw(Law):
             evidence.column(COUNT), np.concatenate(evidence.chances), evidence.mixture.table().rows
         )
         return found or super().phases
+
+    @cached_property
+    def starts(self) -> list[Start]:
+        """All that draws depend on, besides θ and their seed."""
+        weights = self.evidence.weights / self.evidence.weights.sum()
+        return [
+            Start(float(weight), phase.window, float(phase.memory), [chain.layers() for chain in phase.chains])
+            for phase, weight in zip(self.evidence.phases, weights, strict=True)
+        ]
+
+    @cached_property
+    def _ready(self) -> list[list[Chain]]:
+        tilt, rng = self.system.tilt(self.theta), np.random.default_rng(0)
+        ready = [[self.system.chain(layers, rng) for layers in start.states] for start in self.starts]
+        for start, chains in zip(self.starts, ready, strict=True):
+            for chain in chains:
+                chain.window = start.window
+                chain.run(tilt, 1, 1)
+                chain.tune(tilt)
+        return ready
 
     def drawing_by(self, method: str | None) -> Law:
         if method == "exact":
@@ -270,16 +306,13 @@ class ChainLaw(Law):
     ) -> list[T]:
         """Choose each draw's phase by its weight, then take draws several autocorrelation times apart."""
         drawn: list[T] = []
-        for phase, total in zip(
-            self.evidence.phases,
-            rng.multinomial(count, self.evidence.weights / self.evidence.weights.sum()),
-            strict=True,
-        ):
-            shares = [len(part) for part in np.array_split(range(total), len(phase.chains)) if len(part)]
-            chains = [branched(chain, rng) for chain in phase.chains[: len(shares)]]
-            sweeps = max(3 * phase.memory, 4, 500 / phase.chains[0].sweep)
+        totals = rng.multinomial(count, [start.weight for start in self.starts])
+        for start, ready, total in zip(self.starts, self._ready, totals, strict=True):
+            shares = [len(part) for part in np.array_split(range(total), len(ready)) if len(part)]
+            chains = [branched(ready[i], rng) for i in rng.permutation(len(ready))[: len(shares)]]
+            sweeps = max(3 * start.memory, 4, 500 / ready[0].sweep)
             task = partial(self._take_share, take, shares, sweeps, rng.spawn(len(shares)))
-            for part in each_chain(task, chains, total * sweeps * phase.chains[0].sweep / len(phase.chains)):
+            for part in each_chain(task, chains, total * sweeps * ready[0].sweep / len(ready)):
                 drawn += part
         return [drawn[i] for i in rng.permutation(count)]
 

@@ -175,8 +175,8 @@ class Phase:
             self.records, watched = records, _watched(records)
             found = _worst(effective_size(watched), min, records[..., 0].size)
             agreed = _worst(r_hat(watched), max, 1) < max(MAX_R_HAT, 1 + 2 * chains / effective)
-            share = (self.budget.spent - begun) / self.budget.limit
-            enough = found >= (effective if share < 0.25 else min(effective, LEAST_EFFECTIVE))
+            share = (self.budget.spent - begun) / (self.budget.limit - begun)
+            enough = found >= (effective if share < 0.2 else min(effective, LEAST_EFFECTIVE))
             if (agreed and enough) or (rough and share > 0.02):
                 self.memory = max(records[..., 0].size * spacing / max(found, 1 if agreed else effective), 1)
                 return records
@@ -186,7 +186,7 @@ class Phase:
                 int(records.shape[1] * np.clip(1.1 * effective / found - 1, 0.25 if agreed else 0.7, 4)) + 1
             )
             more = min(
-                more, max(int(self.budget.left / 3 / max(self.budget.spent - begun, 1) * records.shape[1]), 8)
+                more, max(int(self.budget.left / 5 / max(self.budget.spent - begun, 1) * records.shape[1]), 8)
             )
             while records.shape[1] + more > max(_MOST_RECORDS, 4 * effective / chains):
                 records, spacing, more = (

@@ -72,7 +72,7 @@ def _compiled(function: Any) -> Any:
             pass
     try:
         return numba.cfunc(signature, error_model="numpy")(plain)
-    except (numba.NumbaError, TypeError) as error:
+    except (numba.NumbaError, TypeError, KeyError) as error:  # KeyError: no such field of the state
         raise InputError(
             f"the change statistic {plain.__name__}(c) does not compile with numba: {error}"
         ) from None

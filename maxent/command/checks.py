@@ -1,0 +1,57 @@
+"""The subcommands that hold a fit against its data. FILE is the data, or a saved fit."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from maxent.command import options as o
+from maxent.command.fits import Modelling, Outputs
+from maxent.command.reading import Source
+
+Count = Annotated[int, Option(help="How many draws.")]
+Given = Annotated[int | None, Option(help="For a layered fit, show only the null that keeps this dimension.")]
+
+
+def check(
+    source: Source,
+    modelling: Modelling,
+    running: o.Running,
+    outputs: Outputs,
+    statistics: Annotated[str | None, Argument(help="Terms to check, in place of the usual statistics.")] = None,
+    count: Count = 200,
+    given: Given = None,
+    plot: Annotated[Path | None, Option(help="Save the figure here.")] = None,
+    json: o.Json = False,
+) -> None:
+    """Fit a model, and compare the data with its draws."""
+    outputs.check(source)
+    fit = modelling.fit(source, running)
+    found = fit.check(statistics, count, given=given, **vars(running))
+    tables = {"overview": found.overview, "table": found.table}
+    o.show(found.summary, lambda: {"rejected": found.rejected, "notes": found.notes} | {name: each.to_dict("records") for name, each in tables.items()}, json)
+    if plot:
+        o.save_figure(found.plot(), plot)
+    outputs.write(fit, check=found)
+
+
+def test(
+    source: Source,
+    statistics: Annotated[str, Argument(help='What to test, such as "betti(1)".')],
+    modelling: Modelling,
+    running: o.Running,
+    outputs: Outputs,
+    count: Count = 999,
+    given: Given = None,
+    adjust: Annotated[bool, Option(help="Allow for the fitted statistics.")] = True,
+    json: o.Json = False,
+) -> None:
+    """Fit a null model, and give a p-value for a feature of the data."""
+    from maxent.report import significance_report
+    from observables.parsing import parse
+
+    outputs.check(source)
+    terms, fit = parse(statistics), modelling.fit(source, running)
+    found = fit.test(terms, count, given=given, adjust=adjust, **vars(running))
+    o.show(lambda: significance_report(found), lambda: found.reset_index(names="term").to_dict("records"), json)
+    outputs.write(fit, test=found)

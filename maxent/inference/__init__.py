@@ -1,0 +1,1 @@
+"""From a fit to a conclusion: checks, tests, predictions, the bootstrap."""

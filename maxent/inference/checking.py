@@ -1,0 +1,130 @@
+"""Goodness of fit: the data against draws, on statistics that the model may not have been told."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from maxent.inference.replicates import Measure, replicated, two_sided
+from maxent.nulls import null_names
+from maxent.report import Report, Reported, p_value_text
+from maxent.space import Space
+from observables.adjacency import coface_counts
+from observables.complex import Complex
+from observables.factors import s_star_factors, t_star_factors
+from observables.model import Model
+
+if TYPE_CHECKING:
+    from maxent.result import Fit
+
+MOST_TRIANGLES = 500_000
+"""With more closed triangles than this in the data, T* is left out."""
+LEVEL = 0.05
+
+
+@dataclass(frozen=True, repr=False)
+class Check(Reported):
+    table: pd.DataFrame
+    """A row per null, statistic and value: observed, the draws' mean and 95% range, and a p-value."""
+    overview: pd.DataFrame
+    """A row per null and statistic. For a distribution, the p-value is for its largest cumulative gap."""
+    count: int
+    notes: tuple[str, ...]
+
+    @property
+    def rejected(self) -> bool:
+        """Whether some statistic is outside every draw, or fails at 5% shared among them all."""
+        p = self.overview["p_value"]
+        return bool((p <= max(LEVEL / len(p), 2 / (self.count + 1))).any())
+
+    def summary(self) -> Report:
+        blocks: list[Any] = []
+        for null, rows in self.overview.groupby("null", sort=False):
+            shown = rows.set_index("statistic").drop(columns="null").astype(object)
+            shown["p_value"] = rows["p_value"].map(p_value_text).to_numpy()
+            shown[""] = np.where(rows["p_value"] <= LEVEL, "misses", "")
+            blocks += [f"Null: {null}", shown.rename(columns={"low": "2.5%", "high": "97.5%", "p_value": "p-value"})]
+        verdict = "The data are unlike the model's draws." if self.rejected else "Nothing here rejects the model."
+        return Report.of(f"Check against {self.count:,} draws", *blocks, verdict, *self.notes)
+
+    def plot(self) -> Any:
+        """A matplotlib figure with a panel per statistic."""
+        from maxent.plots.checks import plot_check
+
+        return plot_check(self.table)
+
+
+def check(fit: Fit, terms: Any, count: int, rng: np.random.Generator, given: int | None) -> Check:
+    top = max(space.max_dim for space in fit.spaces)
+    counts, histograms = _usual(fit, top) if terms is None else ({}, {})
+    query = None if terms is None else Model.of(terms, fit.spaces[0].frame)
+
+    def measure_for(space: Space, *_: Any) -> Measure:
+        if terms is None:
+            return lambda c: [np.array(each(c)) for each in counts.values()] + [np.bincount(each(c)) for each in histograms.values()]
+        own = Model.of(terms, space.frame)
+        return lambda c: [each.value(c) for each in own.statistics]
+
+    tables, overview = [], []
+    for kept, null in null_names(fit, given).items():
+        titles = [*counts, *histograms] if query is None else [term.name for term in query.terms]
+        for index, (title, values) in enumerate(zip(titles, replicated(fit, kept, measure_for, count, rng), strict=True)):
+            names = [f"{title}({d})" for d in range(values.shape[1])] if query is None else list(query.statistics[index].names)
+            labels = range(values.shape[1]) if query is None else names
+            tables.append(_rows(values).assign(null=null, statistic=title, value=labels, histogram=title in histograms))
+            if title in histograms:
+                overview.append(_rows(_average(values)).assign(null=null, statistic=f"{title} (mean)", p_value=_gap_p_value(values)))
+            else:
+                overview.append(_rows(values).assign(null=null, statistic=names)[np.ptp(values, axis=0) > 0 if query is None else slice(None)])
+    first = ["null", "statistic"]
+    table, brief = (pd.concat(each, ignore_index=True) for each in (tables, overview))
+    notes = ["For a distribution the table shows its mean, and the p-value is for its whole shape."] * bool(histograms)
+    notes += filter(None, [cut_note(fit, top) if query is None else ""])
+    return Check(table.set_index([*first, "value"]).reset_index(), brief.set_index(first).reset_index(), count, tuple(notes))
+
+
+def _usual(fit: Fit, top: int) -> tuple[dict[str, Callable[[Complex], Any]], dict[str, Callable[[Complex], np.ndarray]]]:
+    observed = fit.observed.complexes if fit.observed else []
+    dims = range(min(top, max([1, *(c.dim + 1 for c in observed)])) + 1)
+    counts: dict[str, Callable[[Complex], Any]] = {
+        "f": lambda c: [c.f(d) for d in dims],
+        "phi": lambda c: [c.phi(d) for d in range(max(dims.stop, 3))],
+        "betti": lambda c: c.betti()[: dims.stop],
+    }
+    histograms: dict[str, Callable[[Complex], np.ndarray]] = {
+        "degree" if d == 1 else f"{d}-simplices per {'edge' if d == 2 else f'{d - 1}-simplex'}": partial(coface_counts, dim=d) for d in dims[1:]
+    }
+    histograms["facet size"] = lambda c: np.repeat(np.arange(1, c.dim + 2), [len(c.facet_rows(d)) for d in range(c.dim + 1)]).astype(int)
+    histograms["S*"] = s_star_factors
+    if sum(c.phi(2) for c in observed) <= MOST_TRIANGLES:
+        histograms["T*"] = t_star_factors
+    return counts, histograms
+
+
+def cut_note(fit: Fit, k: int) -> str:
+    space = max(fit.spaces, key=lambda each: each.n)
+    if k < space.max_dim or space.max_dim == space.n - 1:
+        return ""
+    if k > space.max_dim:
+        return f"Data and draws are cut to dimension {space.max_dim}, so betti({k}) is always 0."
+    return f"betti({k}) is the top Betti number of complexes cut to dimension {k}: it counts cycles that higher simplices might fill."
+
+
+def _rows(values: np.ndarray) -> pd.DataFrame:
+    low, high = np.quantile(values[1:], [0.025, 0.975], axis=0)
+    return pd.DataFrame({"observed": values[0], "mean": values[1:].mean(axis=0), "low": low, "high": high, "p_value": two_sided(values)})
+
+
+def _average(histograms: np.ndarray) -> np.ndarray:
+    return (histograms @ np.arange(histograms.shape[1]) / np.maximum(histograms.sum(axis=1), 1))[:, None]
+
+
+def _gap_p_value(histograms: np.ndarray) -> float:
+    cumulative = np.cumsum(histograms, axis=1) / np.maximum(histograms.sum(axis=1, keepdims=True), 1)
+    gaps = abs(cumulative - cumulative.mean(axis=0)).max(axis=1)
+    return float((gaps >= gaps[0] - 1e-12).mean())

@@ -1,0 +1,59 @@
+"""Fitted probabilities of given simplices."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from maxent import work
+from maxent.ensemble import Ensemble
+from maxent.independent.layer import fill_chances, is_independent
+from maxent.law import Law
+from observables.errors import InputError
+from observables.indicators import a
+from observables.labels import label_array
+from observables.rows import face_positions
+
+if TYPE_CHECKING:
+    from maxent.result import Fit
+
+
+def predict(fit: Fit, simplices: Iterable[Iterable[Hashable]], seed: work.Seed) -> pd.Series:
+    listed, by_dim = [_checked(simplex) for simplex in simplices], defaultdict(list)
+    for position, simplex in enumerate(listed):
+        by_dim[len(simplex) - 1].append(position)
+    chances = np.zeros(len(listed))
+    for dim, positions in by_dim.items():
+        layers = list(fit.layers or [dim])
+        estimate = fit.estimates[layers.index(dim) if dim in layers else 0 if dim < layers[0] else -1]
+        if len(estimate.laws) > 1:
+            raise InputError("the pooled complexes differ; ask one of them, as in fit.ensembles[i].mean('a(1, 2)')")
+        chances[positions] = _chances(estimate.laws[0], [listed[i] for i in positions], seed)
+    return pd.Series(chances, pd.Index(listed, tupleize_cols=False, dtype=object), name="probability")
+
+
+def _checked(simplex: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    if isinstance(simplex, str) or not isinstance(simplex, Iterable) or not (own := tuple(label_array(simplex).tolist())):
+        raise InputError(f"predict takes a list of simplices, such as [(1, 2), (1, 2, 3)]; it holds {simplex!r}")
+    if len(set(own)) < len(own):
+        raise InputError(f"the simplex {own} repeats a vertex")
+    return own
+
+
+def _chances(law: Law, simplices: list[tuple[Hashable, ...]], seed: work.Seed) -> np.ndarray:
+    space, dim = law.space, len(simplices[0]) - 1
+    members = label_array(vertex for simplex in simplices for vertex in simplex)
+    rows = space.frame.index.get_indexer(members)
+    if (rows < 0).any():
+        raise InputError(f"there is no vertex {members.tolist()[rows.argmin()]!r}")
+    if dim > space.max_dim:
+        raise InputError(f"the model stops at dimension {space.max_dim}, so it says nothing of {simplices[0]}")
+    if dim == 0 or dim != space.fixed_dim + 1 or law.taper or not is_independent(space, law.model):
+        return Ensemble.of(law).mean([a(*simplex) for simplex in simplices], seed=seed).to_numpy()
+    rows = np.sort(rows.reshape(-1, dim + 1), axis=1)
+    closed = (face_positions(space.base.rows(dim - 1), rows, space.n) >= 0).all(axis=1)
+    return closed * fill_chances(law.model.weight_matrix(rows), law.theta, law.face)

@@ -1,0 +1,46 @@
+"""The data against draws from a fit."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from maxent.plots.panels import COLOURS, literal, panels
+
+_COUNTS = {"f": "simplices, f", "phi": "boundaries, φ", "betti": "Betti numbers"}
+_MOST_NAMED = 12
+
+
+def plot_check(table: pd.DataFrame) -> Figure:
+    groups = table.groupby("statistic", sort=False)
+    figure, axes = panels(len(groups), columns=4, width=3.2, height=2.6)
+    for panel, (statistic, rows) in zip(axes, groups, strict=True):
+        nulls = [own for _, own in rows.groupby("null", sort=False)]
+        for index, (own, colour) in enumerate(zip(nulls, COLOURS, strict=False)):
+            _draws(panel, own, colour, 0.16 * (2 * index - len(nulls) + 1))
+        data = max(nulls, key=len)
+        histogram = bool(data["histogram"].iloc[0])
+        panel.plot(range(len(data)), data["observed"], "-" if len(data) > 25 else "o", color="black", markersize=3.5, linewidth=1, label="observed")
+        panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+        if statistic in _COUNTS or histogram:
+            panel.set(xlabel=statistic if histogram else "dimension", title=_COUNTS.get(statistic, f"counts by {statistic}"))
+            panel.set_yscale("symlog", linthresh=1, linscale=0.4)
+            panel.set_ylim(bottom=-0.3)
+        else:
+            panel.set_title(literal(statistic))
+            named = 1 < len(data) <= _MOST_NAMED
+            panel.set_xticks(range(len(data) * named), [literal(name).removeprefix(literal(statistic)) for name in data["value"]] * named)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _draws(panel: Any, rows: pd.DataFrame, colour: str, shift: float) -> None:
+    label, places = f"draws, {rows['null'].iloc[0]}: mean and 95% range", np.arange(len(rows))
+    if rows["histogram"].iloc[0] and len(rows) > 8:
+        panel.fill_between(places, rows["low"], rows["high"], color=colour, alpha=0.25, linewidth=0)
+        panel.plot(places, rows["mean"], color=colour, linewidth=1, label=label)
+    else:
+        panel.vlines(places + shift, rows["low"], rows["high"], color=colour, linewidth=5, alpha=0.35)
+        panel.plot(places + shift, rows["mean"], "_", color=colour, markersize=9, markeredgewidth=2, label=label)

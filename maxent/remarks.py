@@ -1,0 +1,80 @@
+"""What a reader should know about one estimate, in plain words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from maxent.law import Law
+from solvers.inequality import Inequality
+from solvers.solution import Solution
+
+if TYPE_CHECKING:
+    from maxent.estimate import Estimate
+
+_SHOWN = 4
+
+
+def remarks(estimate: Estimate, solution: Solution, names: pd.Index, laws: Sequence[Law]) -> Iterator[str]:
+    """`solution`, `names` and `laws` are the solver's own, by class of vertices."""
+    folded = laws[0].model.per_vertex
+
+    def is_one_vertex(relation: Inequality) -> bool:
+        return np.count_nonzero(relation.direction) == 1 and folded[relation.direction != 0].all()
+
+    if dependent := [(k, relation) for k, relation in solution.dependent if not is_one_vertex(relation)]:
+        reasons = [
+            f"{names[k]} is {'constant' if np.count_nonzero(relation.direction) == 1 else 'a combination of other terms'}"
+            f" {'in every draw' if estimate.is_sampled else 'on this space'} ({relation.text(names)})"
+            for k, relation in dependent[: 1 if folded.any() else _SHOWN]
+        ]
+        yield f"{_listed(reasons, len(dependent))}. Such a θ is unidentifiable, and is shown as NaN."
+    yield from _vertices(estimate)
+    if sides := [side for side in solution.sides if not is_one_vertex(side)]:
+        limits = [f"{side.text(names)}, so {_direction(side.direction, names)}" for side in sides[: 1 if folded.any() else _SHOWN]]
+        yield (
+            f"The targets lie on the boundary of what is possible: {_listed(limits, len(sides))}. "
+            "The ensemble is the limit law, in which that holds with equality in every draw."
+        )
+    if taper := estimate.problem.taper:
+        tapered = [f"{estimate.model.names[k]} (τ = {taper.tau[k]:.3g})" for k in np.flatnonzero(taper.tau)]
+        yield (
+            f"Tapered: {_listed(tapered[:8], len(tapered))}. Σ τ (x − x̄)² is added to the Hamiltonian, so draws "
+            "stay near the targets. Errors and p-values are those of this model with x̄ and τ held fixed; "
+            "they are wider than the untapered model's, and its likelihood cannot be compared with this one."
+        )
+    if any(getattr(law, "untried", False) for law in laws):
+        yield (
+            "The complete complex is too large to visit, and was not tried. Chains from the empty complex and "
+            "from one four times denser than the target agreed."
+        )
+
+
+def _vertices(estimate: Estimate) -> Iterator[str]:
+    for term, statistic, place in estimate.model:
+        theta, idle = estimate.theta[place], estimate.idle[place]
+        counts = {
+            "with nothing filled (θ = +∞)": np.isposinf(theta) & (estimate.target[place] == 0),
+            "with everything filled that could be (θ = −∞)": np.isneginf(theta),
+            "with no candidate (θ unidentifiable)": idle,
+        }
+        if statistic.per_vertex and (found := [f"{which.sum():,} {text}" for text, which in counts.items() if which.any()]):
+            yield (
+                f"{term.name} has vertices on the boundary: {'; '.join(found)}. In draws, a simplex stays empty if it has "
+                "a vertex with nothing filled or no candidate, and is otherwise filled if it has one with everything filled."
+            )
+
+
+def _listed(items: list[str], total: int) -> str:
+    return "; ".join(items) + (f"; and {total - len(items):,} more" if total > len(items) else "")
+
+
+def _direction(direction: np.ndarray, names: pd.Index) -> str:
+    used = np.flatnonzero(direction)
+    if len(used) == 1:
+        return f"θ for {names[used[0]]} goes to {'+' if direction[used[0]] > 0 else '−'}∞"
+    parts = [f"{names[k]}: {direction[k]:+g}" for k in used[:6]] + ["…"] * (len(used) > 6)
+    return f"θ goes to infinity along ({', '.join(parts)})"
