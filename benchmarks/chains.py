@@ -42,7 +42,9 @@ def peer_rate(n, formula, coefficients, weight):
         igraph.Graph(n), formula, coefficients, burnin=500 * n, seed=1, triadic_weight=weight
     )[0]
     options = {"output": "stats", "burnin": 0, "interval": 5 * n, "seed": 2, "triadic_weight": weight}
-    taken, draws = timed(lambda: ergmx.simulate(start, formula, coefficients, max(4_000_000 // n, 1200), **options))
+    taken, draws = timed(
+        lambda: ergmx.simulate(start, formula, coefficients, max(4_000_000 // n, 1200), **options)
+    )
     return effective_size(np.array(draws)[None]).min() / taken
 
 

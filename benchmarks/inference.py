@@ -23,7 +23,11 @@ def degrees():
 
     def peer(sequence, call):
         with contextlib.redirect_stdout(io.StringIO()):
-            return timed(lambda: getattr(UndirectedGraph(degree_sequence=sequence), call)(model="cm_exp", method="newton", initial_guess="chung_lu"))[0]
+            return timed(
+                lambda: getattr(UndirectedGraph(degree_sequence=sequence), call)(
+                    model="cm_exp", method="newton", initial_guess="chung_lu"
+                )
+            )[0]
 
     peer(obs.degree(1)(heavy_tailed(1000)).to_numpy(), "solve_tool")  # compiles
     c = heavy_tailed(10**5)
@@ -37,17 +41,24 @@ def degrees():
 
 
 def real_data():
-    groups, labels = (DATA / "groups" / f"{kind}-contact-high-school-classes.txt" for kind in ("hyperedges", "node-labels"))
+    groups, labels = (
+        DATA / "groups" / f"{kind}-contact-high-school-classes.txt" for kind in ("hyperedges", "node-labels")
+    )
     school = maxent.read(groups, attributes=labels, names=["class"])
     terms = 'degree(1) + match("class", 1) + degree(2) + match("class", 2)'
-    report("high school: layered fit with its summary", best(lambda: maxent.fit(school, terms, layered=True).summary()))
+    report(
+        "high school: layered fit with its summary",
+        best(lambda: maxent.fit(school, terms, layered=True).summary()),
+    )
     fit = maxent.fit(school, terms, layered=True)
     report("its test of betti(1), 999 draws from each null", timed(lambda: fit.test("betti(1)", seed=1))[0])
     setup = f"import maxent; c = maxent.read({str(DATA / 'groups/tags-ask-ubuntu')!r}, max_dim=2)"
     seconds, peak = fresh('maxent.fit(c, "degree(1) + degree(2)", layered=True).intervals()', setup)
     report("tags-ask-ubuntu: layered degree fit with intervals", seconds, gigabytes=peak)
     for name in ("crime_facet_list.txt", "tags-ask-ubuntu"):
-        fit = maxent.fit(maxent.read(DATA / "groups" / name, max_dim=2), "degree(1) + degree(2)", layered=True)
+        fit = maxent.fit(
+            maxent.read(DATA / "groups" / name, max_dim=2), "degree(1) + degree(2)", layered=True
+        )
         with np.errstate(invalid="raise"):
             values = [fit.ensemble.log_prob(c) for c in fit.ensemble.sample(10, seed=1, n_jobs=1)]
         print(f"{name}: {np.isfinite(values).sum()} of 10 draws have a finite log-probability")
@@ -69,7 +80,13 @@ def calibration(replicates=600):
             fit = maxent.fit(c, terms, space=space)
             row, test = fit.intervals().iloc[-1], fit.test(statistic, 199, seed=seed, n_jobs=1).iloc[0]
             truth = theta[terms[-1]]
-            rows.append([row["low"] < truth < row["high"], abs(row["theta"] - truth) < 1.96 * row["stderr"], *(test[["p_value", "p_plain"]] <= 0.05)])
+            rows.append(
+                [
+                    row["low"] < truth < row["high"],
+                    abs(row["theta"] - truth) < 1.96 * row["stderr"],
+                    *(test[["p_value", "p_plain"]] <= 0.05),
+                ]
+            )
         cover, plain_cover, rejects, plain_rejects = np.mean(rows, axis=0)
         print(
             f"{' + '.join(terms)}: 95% intervals cover {cover:.1%} (uncorrected {plain_cover:.1%}); "

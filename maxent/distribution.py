@@ -56,7 +56,13 @@ class Distribution(ABC):
     def _values(self, query: Model, count: int, rng: np.random.Generator, method: str | None) -> np.ndarray:
         return np.reshape(self.each_draw(query.value, count, rng, method), (count, query.size))
 
-    def each_draw(self, function: Callable[[Complex], T], count: int, rng: np.random.Generator, method: str | None = None) -> list[T]:
+    def each_draw(
+        self,
+        function: Callable[[Complex], T],
+        count: int,
+        rng: np.random.Generator,
+        method: str | None = None,
+    ) -> list[T]:
         """function(draw) for `count` draws. They come in blocks with their own seeds, so workers do not matter."""
 
         def block(share: tuple[int, np.random.Generator]) -> list[T]:
@@ -66,8 +72,12 @@ class Distribution(ABC):
         sizes = [len(range(count)[part]) for part in work.slices(count, size)]
         shares = list(zip(sizes, rng.spawn(len(sizes)), strict=True))
         if len(shares) > 1:
-            self._draws(1, np.random.default_rng(0), method)  # tables and burn-in are done once, before work is shared
-        return [each for done in work.parallel(block, shares, "Drawing", light=self.space.n < 30) for each in done]
+            self._draws(
+                1, np.random.default_rng(0), method
+            )  # tables and burn-in are done once, before work is shared
+        return [
+            each for done in work.parallel(block, shares, "Drawing", light=self.space.n < 30) for each in done
+        ]
 
     def log_prob(self, c: Complex) -> float:
         """ln P(c); −inf for a complex outside the space."""

@@ -30,9 +30,10 @@ class Estimate:
     """Each number is computed when first asked for. The solver's own output is by class, if there are `ties`."""
 
     STORED = (
-        "method", "is_sampled", "on_boundary", "parameters", "notes", "theta", "finite_theta", "stderr", "bias", "mean",
-        "theta_error", "mean_error", "log_z", "entropy", "log_likelihood", "errors", "phases", "diagnostics", "face", "idle",
-    )  # fmt: skip
+        *("method", "is_sampled", "on_boundary", "parameters", "notes", "phases", "diagnostics"),
+        *("theta", "finite_theta", "face", "idle", "stderr", "bias", "mean", "theta_error", "mean_error"),
+        *("log_z", "entropy", "log_likelihood", "errors"),
+    )
     """Everything that a saved fit must hold, besides its problem and laws."""
 
     def __init__(
@@ -44,7 +45,13 @@ class Estimate:
         method: str,
         source: Family | SampledSolution,
     ) -> None:
-        self.problem, self.method, self._ties, self._solution, self._own_laws = problem, method, ties, solution, laws
+        self.problem, self.method, self._ties, self._solution, self._own_laws = (
+            problem,
+            method,
+            ties,
+            solution,
+            laws,
+        )
         self._family, self._sampled = (source, None) if isinstance(source, Family) else (None, source)
         self._index = ties.index if ties else np.arange(problem.model.size)
         self._sizes = np.bincount(self._index)
@@ -87,8 +94,13 @@ class Estimate:
     @cached_property
     def idle(self) -> np.ndarray:
         """Counts that are 0 because nothing could have added to them, such as a vertex with no candidate."""
-        constant = [k for k, relation in self._solution.dependent if np.count_nonzero(relation.direction) == 1]
-        counts = np.repeat([each.nonnegative and each.weights is not None for each in self.model.statistics], [len(each.names) for each in self.model.statistics])
+        constant = [
+            k for k, relation in self._solution.dependent if np.count_nonzero(relation.direction) == 1
+        ]
+        counts = np.repeat(
+            [each.nonnegative and each.weights is not None for each in self.model.statistics],
+            [len(each.names) for each in self.model.statistics],
+        )
         return np.isin(self._index, constant) & (self.target == 0) & counts
 
     @cached_property
@@ -114,7 +126,11 @@ class Estimate:
 
     @cached_property
     def log_z(self) -> float:
-        return float(np.dot(self.problem.copies, [law.log_z for law in self.laws])) if self._sampled else self._solution.log_z
+        return (
+            float(np.dot(self.problem.copies, [law.log_z for law in self.laws]))
+            if self._sampled
+            else self._solution.log_z
+        )
 
     @cached_property
     def entropy(self) -> float:
@@ -124,16 +140,26 @@ class Estimate:
     @cached_property
     def log_likelihood(self) -> float:
         taper, groups = self.problem.taper, self.problem.groups
-        penalty = sum(taper.penalty(group.model.value(c)) for group in groups for c in group.observed) if taper else 0
+        penalty = (
+            sum(taper.penalty(group.model.value(c)) for group in groups for c in group.observed)
+            if taper
+            else 0
+        )
         return float(-self.finite_theta @ self.target - self.log_z - penalty)
 
     @cached_property
     def theta_error(self) -> np.ndarray:
-        return self._sampled.theta_error(np.eye(len(self._sizes)))[self._index] if self._sampled else 0 * self.target
+        return (
+            self._sampled.theta_error(np.eye(len(self._sizes)))[self._index]
+            if self._sampled
+            else 0 * self.target
+        )
 
     @cached_property
     def mean_error(self) -> np.ndarray:
-        return self._shared(self._sampled.error(np.eye(len(self._sizes)))) if self._sampled else 0 * self.target
+        return (
+            self._shared(self._sampled.error(np.eye(len(self._sizes)))) if self._sampled else 0 * self.target
+        )
 
     @cached_property
     def errors(self) -> dict[str, float]:
@@ -143,7 +169,11 @@ class Estimate:
         each = [[law.error["log_z"], law.penalty_error] for law in self._own_laws]
         integration, spread = np.linalg.norm(np.array(each).T * self.problem.copies, axis=1).tolist()
         drift = self._sampled.theta_error(self._solution.mean[:, None])[0]
-        return {"log_z": float(np.hypot(integration, drift)), "entropy": float(np.hypot(integration, spread)), "log_likelihood": integration}
+        return {
+            "log_z": float(np.hypot(integration, drift)),
+            "entropy": float(np.hypot(integration, spread)),
+            "log_likelihood": integration,
+        }
 
     @cached_property
     def phases(self) -> tuple[np.ndarray, np.ndarray]:
@@ -162,7 +192,11 @@ class Estimate:
     @cached_property
     def diagnostics(self) -> np.ndarray:
         """Each component's effective sample size and R-hat; NaN without chains."""
-        return diagnosis.diagnostics(self._sampled)[self._index] if self._sampled else np.full((self.model.size, 2), np.nan)
+        return (
+            diagnosis.diagnostics(self._sampled)[self._index]
+            if self._sampled
+            else np.full((self.model.size, 2), np.nan)
+        )
 
     def traces(self) -> list[tuple[str, np.ndarray, float | None]]:
         return diagnosis.traces(self._sampled, self._own_laws[0].model.names) if self._sampled else []

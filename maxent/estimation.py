@@ -21,7 +21,11 @@ def estimate(problem: Problem, method: str | None, solver: Any, rng: np.random.G
     first, solver = problem.groups[0], checked_solver(solver)
     ties, own = problem.ties(), problem
     if ties:
-        own = Problem([replace(first, model=ties.reduced)], ties.summed(problem.target), problem.taper and problem.taper.tied(ties))
+        own = Problem(
+            [replace(first, model=ties.reduced)],
+            ties.summed(problem.target),
+            problem.taper and problem.taper.tied(ties),
+        )
     _check_size(own, MAX_PARAMETERS, "")
     chosen = [choose_engine(group.space, group.model, method, own.taper) for group in own.groups]
     engines = [engine for engine in chosen if engine]
@@ -30,7 +34,9 @@ def estimate(problem: Problem, method: str | None, solver: Any, rng: np.random.G
 
         _check_size(own, MAX_SAMPLED_PARAMETERS, " by Monte Carlo")
         found, chain_laws = fit_by_chains(own, solver, rng)
-        return Estimate(problem, ties, found.solution, chain_laws, f"Monte Carlo; solver: {found.solution.solver}", found)
+        return Estimate(
+            problem, ties, found.solution, chain_laws, f"Monte Carlo; solver: {found.solution.solver}", found
+        )
     family = engines[0].family
     if sum(own.copies) > 1:
         family = family.pooled([engine.family for engine in engines], own.copies)

@@ -15,10 +15,21 @@ from observables.model import Model
 
 
 def law_for(
-    space: Space, model: Model, theta: np.ndarray, face: Face = (), taper: Taper | None = None, method: str | None = None, seed: int = 0, tie: bool = True
+    space: Space,
+    model: Model,
+    theta: np.ndarray,
+    face: Face = (),
+    taper: Taper | None = None,
+    method: str | None = None,
+    seed: int = 0,
+    tie: bool = True,
 ) -> Law:
     if tie and (ties := Ties.of(space, model, theta, *face)):
-        reduced = ties.common(theta), [ties.common(direction) for direction in face], taper and taper.tied(ties)
+        reduced = (
+            ties.common(theta),
+            [ties.common(direction) for direction in face],
+            taper and taper.tied(ties),
+        )
         return TiedLaw(law_for(space, ties.reduced, *reduced, method, seed), ties, taper)
     if engine := choose_engine(space, model, method, taper):
         return ExactLaw(space, model, theta, face, engine, taper)
@@ -62,7 +73,9 @@ class TiedLaw(Law):
     def estimated_mean(self, query: Model) -> tuple[np.ndarray, np.ndarray]:
         if (columns := self.own_columns(query)) is None:
             return self.inner.estimated_mean(query)
-        mean, error = (self.ties.shared(each)[columns] for each in self.inner.estimated_mean(self.inner.model))
+        mean, error = (
+            self.ties.shared(each)[columns] for each in self.inner.estimated_mean(self.inner.model)
+        )
         return mean, error
 
     def draws(self, count: int, rng: np.random.Generator, method: str | None) -> list[Complex]:

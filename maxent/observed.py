@@ -117,10 +117,14 @@ def _with_shared_levels(complexes: list[Complex]) -> list[Complex]:
     everyone, kinds = pd.concat(tables), {}
     for name, column in everyone.items():
         if not isinstance(column.dtype, pd.CategoricalDtype) and all(map(pd.api.types.is_hashable, column)):
-            kinds[name] = pd.CategoricalDtype(pd.Index(number(label_array(column.dropna()))[0], tupleize_cols=False))
+            kinds[name] = pd.CategoricalDtype(
+                pd.Index(number(label_array(column.dropna()))[0], tupleize_cols=False)
+            )
     ends = np.cumsum([c.f(0) for c in complexes])
     everyone = everyone.astype(kinds)
-    return [c.with_attributes(everyone.iloc[end - c.f(0) : end]) for c, end in zip(complexes, ends, strict=True)]
+    return [
+        c.with_attributes(everyone.iloc[end - c.f(0) : end]) for c, end in zip(complexes, ends, strict=True)
+    ]
 
 
 def _own_spaces(complexes: list[Complex], terms: Terms, max_dim: int) -> list[Space]:

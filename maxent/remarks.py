@@ -27,14 +27,18 @@ def remarks(estimate: Estimate, solution: Solution, names: pd.Index, laws: Seque
 
     if dependent := [(k, relation) for k, relation in solution.dependent if not is_one_vertex(relation)]:
         reasons = [
-            f"{names[k]} is {'constant' if np.count_nonzero(relation.direction) == 1 else 'a combination of other terms'}"
+            f"{names[k]} is "
+            f"{'constant' if np.count_nonzero(relation.direction) == 1 else 'a combination of other terms'}"
             f" {'in every draw' if estimate.is_sampled else 'on this space'} ({relation.text(names)})"
             for k, relation in dependent[: 1 if folded.any() else _SHOWN]
         ]
         yield f"{_listed(reasons, len(dependent))}. Such a θ is unidentifiable, and is shown as NaN."
     yield from _vertices(estimate)
     if sides := [side for side in solution.sides if not is_one_vertex(side)]:
-        limits = [f"{side.text(names)}, so {_direction(side.direction, names)}" for side in sides[: 1 if folded.any() else _SHOWN]]
+        limits = [
+            f"{side.text(names)}, so {_direction(side.direction, names)}"
+            for side in sides[: 1 if folded.any() else _SHOWN]
+        ]
         yield (
             f"The targets lie on the boundary of what is possible: {_listed(limits, len(sides))}. "
             "The ensemble is the limit law, in which that holds with equality in every draw."
@@ -61,10 +65,14 @@ def _vertices(estimate: Estimate) -> Iterator[str]:
             "with everything filled that could be (θ = −∞)": np.isneginf(theta),
             "with no candidate (θ unidentifiable)": idle,
         }
-        if statistic.per_vertex and (found := [f"{which.sum():,} {text}" for text, which in counts.items() if which.any()]):
+        if statistic.per_vertex and (
+            found := [f"{which.sum():,} {text}" for text, which in counts.items() if which.any()]
+        ):
             yield (
-                f"{term.name} has vertices on the boundary: {'; '.join(found)}. In draws, a simplex stays empty if it has "
-                "a vertex with nothing filled or no candidate, and is otherwise filled if it has one with everything filled."
+                f"{term.name} has vertices on the boundary: {'; '.join(found)}. In draws, a simplex stays "
+                "empty if it has "
+                "a vertex with nothing filled or no candidate, and is otherwise filled if it has one with "
+                "everything filled."
             )
 
 

@@ -43,7 +43,13 @@ class Fit(Reported):
         layers: Sequence[int] | None = None,
         seed: int | None = None,
     ) -> None:
-        self.terms, self.estimates, self.observed, self.layers, self.seed = terms, estimates, observed, layers, seed
+        self.terms, self.estimates, self.observed, self.layers, self.seed = (
+            terms,
+            estimates,
+            observed,
+            layers,
+            seed,
+        )
         self.model, self._order = self._in_order_written()
         self.theta = self.gathered(lambda each: each.theta).rename("theta")
         self.target = self.gathered(lambda each: each.target).rename("target")
@@ -55,7 +61,10 @@ class Fit(Reported):
         if self.layers is None or self.observed is None:
             return stacked, np.arange(stacked.size)
         unplaced = list(stacked)
-        placed = [unplaced.pop([entry[0] for entry in unplaced].index(term)) for term in self.observed.split(self.terms)]
+        placed = [
+            unplaced.pop([entry[0] for entry in unplaced].index(term))
+            for term in self.observed.split(self.terms)
+        ]
         terms, statistics, places = zip(*placed, strict=True)
         return Model(terms, statistics, self.estimates[-1].model.frame), np.r_[places]
 
@@ -95,7 +104,11 @@ class Fit(Reported):
     def error(self) -> Errors:
         """The Monte Carlo standard error of each estimate."""
         totals = pd.DataFrame([each.errors for each in self.estimates]).pow(2).sum() ** 0.5
-        return Errors(self.gathered(lambda each: each.theta_error), self.gathered(lambda each: each.mean_error), **totals.to_dict())
+        return Errors(
+            self.gathered(lambda each: each.theta_error),
+            self.gathered(lambda each: each.mean_error),
+            **totals.to_dict(),
+        )
 
     @cached_property
     def diagnostics(self) -> pd.DataFrame:
@@ -115,7 +128,9 @@ class Fit(Reported):
         """A row per phase, sparsest first: its weight and its means."""
         mixed = max(self.estimates, key=lambda each: len(each.phases[0]))
         weights, means = mixed.phases
-        columns = [means if each is mixed else np.tile(each.mean, (len(weights), 1)) for each in self.estimates]
+        columns = [
+            means if each is mixed else np.tile(each.mean, (len(weights), 1)) for each in self.estimates
+        ]
         return phase_table(weights, np.hstack(columns)[:, self._order], self.model.names)
 
     def intervals(self, level: float = 0.95) -> pd.DataFrame:
@@ -128,7 +143,13 @@ class Fit(Reported):
         corrected = self.theta - self.gathered(lambda each: each.bias)
         stderr = self.stderr * (1 if len(self.phases) == 1 else np.nan)
         reach = ndtri((1 + level) / 2) * stderr
-        columns = {"theta": self.theta, "corrected": corrected, "stderr": self.stderr, "low": corrected - reach, "high": corrected + reach}
+        columns = {
+            "theta": self.theta,
+            "corrected": corrected,
+            "stderr": self.stderr,
+            "low": corrected - reach,
+            "high": corrected + reach,
+        }
         return pd.DataFrame(columns | {"p_value": 2 * ndtr(-abs(corrected / stderr))})
 
     @property
@@ -145,7 +166,11 @@ class Fit(Reported):
     @cached_property
     def p(self) -> pd.Series:
         """Δ's probabilities: f_d / φ_d for a layer fitted by f(d) alone, a_σ / b_σ for a(). Else NaN."""
-        return self.gathered(lambda each: expit(-each.theta) if self.is_per_simplex or self.is_kahle(each) else each.target * np.nan)
+        return self.gathered(
+            lambda each: (
+                expit(-each.theta) if self.is_per_simplex or self.is_kahle(each) else each.target * np.nan
+            )
+        )
 
     @property
     def spaces(self) -> Sequence[Space]:
@@ -176,7 +201,15 @@ class Fit(Reported):
 
         return predict(self, simplices, seed)
 
-    def check(self, terms: Any = None, count: int = 200, seed: work.Seed = None, *, given: int | None = None, **options: Any) -> Check:
+    def check(
+        self,
+        terms: Any = None,
+        count: int = 200,
+        seed: work.Seed = None,
+        *,
+        given: int | None = None,
+        **options: Any,
+    ) -> Check:
         """Observed against simulated statistics: the usual ones, or `terms`. Options: n_jobs, progress."""
         from maxent.inference.checking import check
 
@@ -184,7 +217,14 @@ class Fit(Reported):
             return check(self, terms, count, work.generator(seed), given)
 
     def test(
-        self, terms: Any, count: int = 999, seed: work.Seed = None, *, given: int | None = None, adjust: bool = True, **options: Any
+        self,
+        terms: Any,
+        count: int = 999,
+        seed: work.Seed = None,
+        *,
+        given: int | None = None,
+        adjust: bool = True,
+        **options: Any,
     ) -> pd.DataFrame:
         """z-scores and two-sided Monte Carlo p-values, adjusted for the fitted statistics unless `adjust=False`."""
         from maxent.inference.significance import significance
@@ -211,7 +251,9 @@ class Fit(Reported):
         """The estimates in words and a table."""
         return summarise(self)
 
-    def report(self, path: str | PathLike[str], check: Check | None = None, test: pd.DataFrame | None = None) -> None:
+    def report(
+        self, path: str | PathLike[str], check: Check | None = None, test: pd.DataFrame | None = None
+    ) -> None:
         """Write one self-contained HTML page. Unless a `check` is passed, the usual one is run."""
         from maxent.files.page import write_page
 

@@ -22,9 +22,16 @@ _MOST_VERTICES = 12
 
 
 def summarise(fit: Fit) -> Report:
-    facts: dict[str, Any] = {"Terms": repr(fit.terms), "Space": space_text(fit), "Method": method_text(fit), "Status": fit.status}
+    facts: dict[str, Any] = {
+        "Terms": repr(fit.terms),
+        "Space": space_text(fit),
+        "Method": method_text(fit),
+        "Status": fit.status,
+    }
     if len(chains := fit.diagnostics):
-        facts["Chains"] = f"effective sample size at least {chains.ess.min():,.0f}; R-hat at most {chains.r_hat.max():.3f}"
+        facts["Chains"] = (
+            f"effective sample size at least {chains.ess.min():,.0f}; R-hat at most {chains.r_hat.max():.3f}"
+        )
     blocks: list[Block] = [facts, estimates_table(fit), _totals(fit)]
     if len(fit.phases) > 1:
         shown = fit.phases.iloc[:, np.r_[True, ~_folded(fit)]]
@@ -34,7 +41,10 @@ def summarise(fit: Fit) -> Report:
 
 def _totals(fit: Fit) -> Block:
     try:
-        totals = {"ln Z": with_error(fit.log_z, fit.error.log_z), "Entropy": with_error(fit.entropy, fit.error.entropy)}
+        totals = {
+            "ln Z": with_error(fit.log_z, fit.error.log_z),
+            "Entropy": with_error(fit.entropy, fit.error.entropy),
+        }
     except (ConvergenceError, TooLargeError) as error:
         return f"θ stands, but {error}."
     if fit.observed:
@@ -64,7 +74,13 @@ def method_text(fit: Fit) -> str:
 def _folded(fit: Fit) -> np.ndarray:
     """The components of terms that have too many to list."""
     sizes = [len(each.names) for each in fit.model.statistics]
-    return np.repeat([size > (_MOST_VERTICES if each.per_vertex else _MOST_ROWS) for each, size in zip(fit.model.statistics, sizes, strict=True)], sizes)
+    return np.repeat(
+        [
+            size > (_MOST_VERTICES if each.per_vertex else _MOST_ROWS)
+            for each, size in zip(fit.model.statistics, sizes, strict=True)
+        ],
+        sizes,
+    )
 
 
 def estimates_table(fit: Fit) -> pd.DataFrame:
@@ -92,7 +108,12 @@ def estimates_table(fit: Fit) -> pd.DataFrame:
     table = table.loc[:, table.notna().any() | (table.columns == "theta")]
     texts = {"p-value": p_value_text, "MC error": "{:.2g}".format}
     for column in table.columns[1:]:
-        table[column] = table[column].map(texts.get(column, float), na_action="ignore").astype(object).where(table[column].notna(), None)
+        table[column] = (
+            table[column]
+            .map(texts.get(column, float), na_action="ignore")
+            .astype(object)
+            .where(table[column].notna(), None)
+        )
     return table
 
 
@@ -106,14 +127,23 @@ def _redraws(fit: Fit) -> bool:
 
 def redrawn_mean(fit: Fit) -> np.ndarray:
     """The terms' means when every layer is drawn afresh: exact for Kahle's Δ, and else from a few draws."""
-    count = int(np.clip(2e5 / max(sum(sum(c.f_vector) for c in fit.observed.complexes), 1), 2, 100)) if fit.observed else 2
+    count = (
+        int(np.clip(2e5 / max(sum(sum(c.f_vector) for c in fit.observed.complexes), 1), 2, 100))
+        if fit.observed
+        else 2
+    )
     found = {id(each): each.mean(fit.model.terms, count).to_numpy() for each in set(fit.ensembles)}
-    mean, lowest = np.sum([found[id(each)] for each in fit.ensembles], axis=0), fit.gathered(lambda each: each.target * 0 + (each is fit.estimates[0]))
+    mean, lowest = (
+        np.sum([found[id(each)] for each in fit.ensembles], axis=0),
+        fit.gathered(lambda each: each.target * 0 + (each is fit.estimates[0])),
+    )
     return np.where(lowest, fit.mean, mean)
 
 
 def _two_phase_note(fit: Fit) -> str:
-    sparse, dense = (f"{100 * weight:.3g}%" if weight < 0.999 else "nearly all" for weight in fit.phases["weight"])
+    sparse, dense = (
+        f"{100 * weight:.3g}%" if weight < 0.999 else "nearly all" for weight in fit.phases["weight"]
+    )
     return (
         f"This ensemble has two phases: {sparse} of its complexes are sparse and {dense} "
         "are dense, with almost none between. It meets the targets only on average, so a typical draw need "
@@ -127,25 +157,38 @@ def notes(fit: Fit) -> Iterator[str]:
     if _folded(fit).any():
         yield "A row marked × folds a term's parameters into their range, and sums its counts; fit.theta has them all."
     if fit.observed and _is_corrected(fit):
-        yield "Vertex parameters bias the other estimates, so intervals and p-values are centred on the corrected θ (Cox–Snell)."
+        yield (
+            "Vertex parameters bias the other estimates, so intervals and p-values are centred on the "
+            "corrected θ (Cox–Snell)."
+        )
     if fit.observed and any(np.isnan(each.bias).any() for each in fit.estimates):
-        yield "Vertex parameters bias the other estimates, and no formula corrects that here, so p-values are left out; use fit.bootstrap()."
+        yield (
+            "Vertex parameters bias the other estimates, and no formula corrects that here, so p-values are "
+            "left out; use fit.bootstrap()."
+        )
     if _redraws(fit):
         yield (
             '"mean" and the likelihood take each layer given the observed one below it. "mean, redrawn" is for '
             "fit.ensemble, which draws every layer afresh and need not match the data's upper counts."
-            + (" It is an average of draws." * (not all(map(fit.is_kahle, fit.estimates)) and not fit.is_per_simplex))
+            + (
+                " It is an average of draws."
+                * (not all(map(fit.is_kahle, fit.estimates)) and not fit.is_per_simplex)
+            )
         )
 
 
 def as_dict(fit: Fit) -> dict[str, Any]:
     """The same in plain data, for JSON."""
     found: dict[str, Any] = {"terms": repr(fit.terms), "space": space_text(fit), "method": method_text(fit)}
-    found |= {name: getattr(fit, name) for name in ("status", "theta", "stderr", "target", "mean", "diagnostics")}
+    found |= {
+        name: getattr(fit, name) for name in ("status", "theta", "stderr", "target", "mean", "diagnostics")
+    }
     if isinstance(problem := _totals(fit), str):
         found["notes"] = [problem]
     else:
-        found |= {name: getattr(fit, name) for name in ("log_z", "entropy", "log_likelihood", "aic")} | {"error": vars(fit.error)}
+        found |= {name: getattr(fit, name) for name in ("log_z", "entropy", "log_likelihood", "aic")} | {
+            "error": vars(fit.error)
+        }
     if fit.observed:
         found["intervals"] = fit.intervals()[["corrected", "low", "high", "p_value"]]
     if fit.p.notna().any():

@@ -31,7 +31,9 @@ class Taper:
             elif term in named and not model.per_vertex[place].any():
                 tau[place] = 1 / np.maximum(abs(centre[place]), 1)
             if term in named and choice is not True and model.per_vertex[place].any():
-                raise InputError(f"{term.name} has a parameter per vertex, and cannot be tapered; taper gw_degree instead")
+                raise InputError(
+                    f"{term.name} has a parameter per vertex, and cannot be tapered; taper gw_degree instead"
+                )
         if (tau < 0).any():
             raise InputError(f"τ must not be negative; got {tau.min():g}")
         return cls(tau, centre.astype(float)) if tau.any() else None

@@ -25,11 +25,17 @@ class Ties:
     def of(cls, space: Space, model: Model, *values: np.ndarray) -> Ties | None:
         """Vertices are tied if each of `values` agrees on them, and swapping them changes nothing else."""
         per_vertex = [(term, place) for term, statistic, place in model if statistic.by_class]
-        others = [statistic for statistic in model.statistics if not statistic.by_class and not statistic.symmetric]
+        others = [
+            statistic for statistic in model.statistics if not statistic.by_class and not statistic.symmetric
+        ]
         types = [part.types for each in others for part in each.weights or () if part.constant is None]
         if not per_vertex or space.where or space.n < len(model.frame.labels):
             return None
-        if space.symmetric and all(each.weights for each in others) and all(each is not None for each in types):
+        if (
+            space.symmetric
+            and all(each.weights for each in others)
+            and all(each is not None for each in types)
+        ):
             keys = [each for each in types if each is not None]
         elif space.fixed_dim > 0:  # only vertices that lie in no candidate, and so in no free simplex
             active = np.bincount(space.base.candidates(space.fixed_dim + 1).ravel(), minlength=space.n) > 0
@@ -42,9 +48,15 @@ class Ties:
         if classes.max() + 1 == space.n:
             return None
         labels = _class_labels(space.base.labels, classes)
-        statistics = [each.by_class(classes, [f"{term.name}[{label}]" for label in labels]) if each.by_class else each for term, each, _ in model]
+        statistics = [
+            each.by_class(classes, [f"{term.name}[{label}]" for label in labels]) if each.by_class else each
+            for term, each, _ in model
+        ]
         reduced = Model.measuring(statistics, model.frame)
-        index = [place.start + (classes if each.by_class else np.arange(len(each.names))) for each, place in zip(model.statistics, reduced.slices, strict=True)]
+        index = [
+            place.start + (classes if each.by_class else np.arange(len(each.names)))
+            for each, place in zip(model.statistics, reduced.slices, strict=True)
+        ]
         return cls(model, reduced, np.concatenate(index))
 
     @property
@@ -69,4 +81,8 @@ class Ties:
 def _class_labels(labels: np.ndarray, classes: np.ndarray) -> list[str]:
     sizes = np.bincount(classes)
     members = np.split(np.argsort(classes, kind="stable"), np.cumsum(sizes)[:-1])
-    return [", ".join(map(str, labels[each[:_NAMED]].tolist())) + f" and {len(each) - _NAMED:,} more" * (len(each) > _NAMED) for each in members]
+    return [
+        ", ".join(map(str, labels[each[:_NAMED]].tolist()))
+        + f" and {len(each) - _NAMED:,} more" * (len(each) > _NAMED)
+        for each in members
+    ]

@@ -69,7 +69,7 @@ def tracked(items: Iterable[T], total: int | None, description: str) -> Iterator
     from rich.progress import Progress
 
     console = Console(stderr=True, force_jupyter=False)
-    if not console.is_terminal:
+    if not sys.stderr.isatty():  # a log or a notebook gets one line, not a bar redrawn many times
         console.print(f"{description} …")
         yield from iterator
         return
@@ -77,7 +77,9 @@ def tracked(items: Iterable[T], total: int | None, description: str) -> Iterator
         yield from bar.track(iterator, total=total, completed=done, description=description)
 
 
-def parallel(function: Callable[[Any], T], pieces: Sequence[Any], description: str, light: bool = False) -> Iterator[T]:
+def parallel(
+    function: Callable[[Any], T], pieces: Sequence[Any], description: str, light: bool = False
+) -> Iterator[T]:
     """function(piece) for each piece, in order, on the active joblib backend.
 
     That is threads by default, since kernels release the GIL. `light` work is mostly Python, which threads slow.
@@ -86,7 +88,11 @@ def parallel(function: Callable[[Any], T], pieces: Sequence[Any], description: s
     from joblib.parallel import get_active_backend
 
     n_jobs = _current.get().n_jobs
-    if n_jobs == 1 or len(pieces) < 2 or (light and getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)):
+    if (
+        n_jobs == 1
+        or len(pieces) < 2
+        or (light and getattr(get_active_backend(prefer="threads")[0], "uses_threads", False))
+    ):
         return tracked(map(function, pieces), len(pieces), description)
     run = Parallel(n_jobs, prefer="threads", return_as="generator")
     return tracked(run(delayed(_alone)(function, piece) for piece in pieces), len(pieces), description)

@@ -37,7 +37,9 @@ def _geometric(alpha: float) -> Score:
 
 def gw_degree(alpha: float) -> Term:
     """The same sum over the vertices' degrees, which is ERGM's gwdegree."""
-    return _scored(f"gw_degree({_decay(alpha)})", 1, _geometric(alpha), partial(coface_counts, dim=1), _coface_change)
+    return _scored(
+        f"gw_degree({_decay(alpha)})", 1, _geometric(alpha), partial(coface_counts, dim=1), _coface_change
+    )
 
 
 def gw_cofaces(d: int, alpha: float) -> Term:
@@ -60,13 +62,23 @@ def _coface_change(c: State) -> float:
     return change
 
 
-def _scored(name: str, dim: int, score: Score, factors: Callable[[Complex], np.ndarray], function: Callable[[State], float]) -> Term:
+def _scored(
+    name: str,
+    dim: int,
+    score: Score,
+    factors: Callable[[Complex], np.ndarray],
+    function: Callable[[State], float],
+) -> Term:
     """Σ score(factor). The kernel gets the score of every possible factor as its data."""
 
     def expand(frame: Frame) -> Statistic:
         scores = score(np.arange(len(frame.labels) + 2))
-        change = Change(function, [dim], scores, least_shared=int(function is not _coface_change and scores[0] == 0))
-        return Statistic([name], lambda c: score(factors(c)).sum(keepdims=True), True, change=change, nonnegative=True)
+        change = Change(
+            function, [dim], scores, least_shared=int(function is not _coface_change and scores[0] == 0)
+        )
+        return Statistic(
+            [name], lambda c: score(factors(c)).sum(keepdims=True), True, change=change, nonnegative=True
+        )
 
     return Term(name, dim, expand)
 

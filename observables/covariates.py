@@ -30,7 +30,9 @@ def degree(d: int = 1) -> Term:
     def expand(frame: Frame) -> Statistic:
         def by_class(classes: np.ndarray, names: Sequence[str]) -> Statistic:
             def value(c: Any) -> np.ndarray:
-                return np.bincount(classes[frame.numbered(c, c.rows(d))].ravel(), minlength=len(names)).astype(float)
+                return np.bincount(
+                    classes[frame.numbered(c, c.rows(d))].ravel(), minlength=len(names)
+                ).astype(float)
 
             return replace(_statistic(names, frame, d, _each_vertex, classes), value=value, per_vertex=True)
 
@@ -48,7 +50,9 @@ def _each_vertex(c: State) -> float:
 
 def match(attribute: str, d: int = 1) -> Term:
     """The d-simplices whose vertices all have the same value of an attribute."""
-    return _of_attribute("match", attribute, d, _all_equal, lambda name, values: ([name], pd.factorize(values)[0]))
+    return _of_attribute(
+        "match", attribute, d, _all_equal, lambda name, values: ([name], pd.factorize(values)[0])
+    )
 
 
 def _all_equal(c: State) -> float:
@@ -72,7 +76,9 @@ def mix(attribute: str, d: int = 1) -> Term:
                 f"{name} has {count:,} combinations of {len(levels):,} levels, past the limit of "
                 f"{MAX_COMBINATIONS:,}; merge levels, or use match, total or spread"
             )
-        ordered = sorted(combinations_with_replacement(range(len(levels)), d + 1), key=lambda each: each[::-1])
+        ordered = sorted(
+            combinations_with_replacement(range(len(levels)), d + 1), key=lambda each: each[::-1]
+        )
         return [f"{name}[{', '.join(str(levels[code]) for code in each)}]" for each in ordered], codes
 
     return _of_attribute("mix", attribute, d, _combination, expand)
@@ -119,16 +125,30 @@ def _range(c: State) -> float:
 def _numeric(name: str, values: pd.Series) -> Expansion:
     numbers = pd.to_numeric(values.astype(object), errors="coerce").to_numpy(float)
     for position in np.flatnonzero(~np.isfinite(numbers))[:1]:
-        raise InputError(f"{name} needs numbers, but vertex {values.index.tolist()[position]!r} has {values.iloc[position]!r}")
+        raise InputError(
+            f"{name} needs numbers, but vertex {values.index.tolist()[position]!r} has {values.iloc[position]!r}"
+        )
     return [name], numbers
 
 
-def weighted(w: Callable[[Simplex], float] | Mapping[Any, float], d: int = 1, name: str | None = None) -> Term:
+def weighted(
+    w: Callable[[Simplex], float] | Mapping[Any, float], d: int = 1, name: str | None = None
+) -> Term:
     """Σ w(σ) over the d-simplices. `w` is a function of a tuple of labels, or a mapping in which absent means 0."""
     if not (callable(w) or isinstance(w, Mapping)):
-        raise InputError(f"weighted() takes a function of a simplex, or a mapping, so it cannot be written as text; got {w!r}")
-    title = name or f"weighted({getattr(w, '__name__', 'w')}, {whole_number(d, 'the dimension in weighted()')})"
-    listed = {} if callable(w) else {frozenset(key if isinstance(key, tuple | frozenset) else [key]): value for key, value in w.items()}
+        raise InputError(
+            f"weighted() takes a function of a simplex, or a mapping, so it cannot be written as text; got {w!r}"
+        )
+    title = (
+        name or f"weighted({getattr(w, '__name__', 'w')}, {whole_number(d, 'the dimension in weighted()')})"
+    )
+    listed = (
+        {}
+        if callable(w)
+        else {
+            frozenset(key if isinstance(key, tuple | frozenset) else [key]): value for key, value in w.items()
+        }
+    )
     if not callable(w) and (len(listed) < len(w) or any(len(simplex) != d + 1 for simplex in listed)):
         raise InputError(f"{title}: the mapping must list each simplex once, with {d + 1} vertices")
 
@@ -143,14 +163,18 @@ def weighted(w: Callable[[Simplex], float] | Mapping[Any, float], d: int = 1, na
 
     def expand(frame: Frame) -> Statistic:
         def of(rows: np.ndarray) -> sparse.csr_array:
-            return sparse.csr_array(np.fromiter(map(weigh, frame.example.named(rows)), float, len(rows))[:, None])
+            return sparse.csr_array(
+                np.fromiter(map(weigh, frame.example.named(rows)), float, len(rows))[:, None]
+            )
 
         return Statistic.linear([title], frame, [Weights(d, of)], nonnegative=False)
 
     return Term(title, d, expand, source=weigh)
 
 
-def _of_attribute(kind: str, attribute: str, d: int, function: Kernel, expand: Callable[[str, pd.Series], Expansion]) -> Term:
+def _of_attribute(
+    kind: str, attribute: str, d: int, function: Kernel, expand: Callable[[str, pd.Series], Expansion]
+) -> Term:
     """A term from its kernel, and a function that gives its components' names and a number for each vertex."""
     name = call_text(kind, attribute, whole_number(d, f"the dimension in {kind}()"))
     if not isinstance(attribute, str):
@@ -163,8 +187,12 @@ def _of_attribute(kind: str, attribute: str, d: int, function: Kernel, expand: C
     return Term(name, d, statistic)
 
 
-def _statistic(names: Sequence[str], frame: Frame, d: int, function: Kernel, by_vertex: np.ndarray) -> Statistic:
+def _statistic(
+    names: Sequence[str], frame: Frame, d: int, function: Kernel, by_vertex: np.ndarray
+) -> Statistic:
     """The kernel knows each vertex only by its number in `by_vertex`."""
     change = Change(function, [d], np.asarray(by_vertex, float))
     weights = Weights(d, lambda rows: change.on_rows(rows, len(names)), types=by_vertex, change=change)
-    return Statistic.linear(names, frame, [weights], nonnegative=function is not _sum or by_vertex.min(initial=0) >= 0)
+    return Statistic.linear(
+        names, frame, [weights], nonnegative=function is not _sum or by_vertex.min(initial=0) >= 0
+    )

@@ -16,7 +16,9 @@ def s_star_factors(c: Any) -> np.ndarray:
     """For each edge, in the order of `simplices(1)`, its number of closed triangles."""
     c = _graph(c)
     later = np.ascontiguousarray(c.rows(1)[:, 1])
-    return _closed_triangles(_starts(c.rows(1)[:, 0], c.f(0)), later, np.zeros(c.f(0), np.int32), np.zeros(c.f(1), np.int64))
+    return _closed_triangles(
+        _starts(c.rows(1)[:, 0], c.f(0)), later, np.zeros(c.f(0), np.int32), np.zeros(c.f(1), np.int64)
+    )
 
 
 def t_star_factors(c: Any) -> np.ndarray:
@@ -44,7 +46,9 @@ def _position(ordered: np.ndarray, low: int, high: int, vertex: int) -> int:
 
 
 @kernel
-def _closed_triangles(starts: np.ndarray, later: np.ndarray, edge_to: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _closed_triangles(
+    starts: np.ndarray, later: np.ndarray, edge_to: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
     """`edge_to` marks u's later neighbours with their edges. A hub's list is searched, never scanned."""
     for u in range(len(starts) - 1):
         first, end = starts[u], starts[u + 1]
@@ -56,17 +60,35 @@ def _closed_triangles(starts: np.ndarray, later: np.ndarray, edge_to: np.ndarray
                 for far in range(low, high):
                     near = edge_to[np.uint32(later[np.uint64(far)])]
                     if near > edge:
-                        counts[edge], counts[near], counts[far] = counts[edge] + 1, counts[near] + 1, counts[far] + 1
+                        counts[edge], counts[near], counts[far] = (
+                            counts[edge] + 1,
+                            counts[near] + 1,
+                            counts[far] + 1,
+                        )
             else:
                 for near in range(edge + 1, end):
                     far = _position(later, low, high, later[near])
                     if far >= 0:
-                        counts[edge], counts[near], counts[far] = counts[edge] + 1, counts[near] + 1, counts[far] + 1
+                        counts[edge], counts[near], counts[far] = (
+                            counts[edge] + 1,
+                            counts[near] + 1,
+                            counts[far] + 1,
+                        )
     return counts
 
 
 @inlined
-def _intersect(starts: np.ndarray, neighbours: np.ndarray, vertex: int, members: np.ndarray, low: int, high: int, marks: np.ndarray, mark: int, found: np.ndarray) -> int:
+def _intersect(
+    starts: np.ndarray,
+    neighbours: np.ndarray,
+    vertex: int,
+    members: np.ndarray,
+    low: int,
+    high: int,
+    marks: np.ndarray,
+    mark: int,
+    found: np.ndarray,
+) -> int:
     """Put in `found` the positions of the vertex's neighbours that are among members[low:high], which are marked."""
     count, first, end = 0, starts[vertex], starts[vertex + 1]
     if end - first <= 16 * (high - low):
@@ -93,13 +115,17 @@ def _t_stars(starts: np.ndarray, neighbours: np.ndarray, s_star: np.ndarray, tri
             v = neighbours[edge]
             if v < u or not s_star[edge]:
                 continue
-            shared = _intersect(starts, neighbours, v, neighbours, starts[u], starts[u + 1], near_u, u, places)
+            shared = _intersect(
+                starts, neighbours, v, neighbours, starts[u], starts[u + 1], near_u, u, places
+            )
             for i in range(shared):
                 common[i] = neighbours[places[i]]
                 near_both[common[i]] = edge
             for i in range(shared):
                 if common[i] > v:
-                    all_three = _intersect(starts, neighbours, common[i], common, 0, shared, near_both, edge, scratch)
+                    all_three = _intersect(
+                        starts, neighbours, common[i], common, 0, shared, near_both, edge, scratch
+                    )
                     out[used] = s_star[edge] + own_s[common[i]] + s_star[places[i]] - 3 - 3 * all_three
                     used += 1
     return out

@@ -68,7 +68,9 @@ class Model:
     @cached_property
     def per_vertex(self) -> np.ndarray:
         """Which components belong to vertices."""
-        return np.repeat([each.per_vertex for each in self.statistics], [len(each.names) for each in self.statistics])
+        return np.repeat(
+            [each.per_vertex for each in self.statistics], [len(each.names) for each in self.statistics]
+        )
 
     @property
     def symmetric(self) -> bool:

@@ -151,7 +151,8 @@ class Statistic:
             value=lambda c: factor * self.value(c),
             weights=self.weights and tuple(part.scaled(factor) for part in self.weights),
             change=self.change and replace(self.change, scale=factor * self.change.scale),
-            by_class=by_class and (lambda classes, names: replace(by_class(classes, names).scaled(factor), names=names)),
+            by_class=by_class
+            and (lambda classes, names: replace(by_class(classes, names).scaled(factor), names=names)),
             nonnegative=self.nonnegative and factor > 0,
         )
 

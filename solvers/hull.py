@@ -28,7 +28,9 @@ def dependencies(family: Family) -> dict[int, Inequality]:
         for i, regression in zip(dropped, regressions.T, strict=True):
             direction = _axis(family, varying[i]) / sd[varying[i]]
             direction[varying[kept]] = -regression * (np.flatnonzero(kept) < i) / sd[varying[kept]]
-            relations[int(varying[i])] = Inequality.through(tidy(direction, high - low), centre, True, noise=1e-10)
+            relations[int(varying[i])] = Inequality.through(
+                tidy(direction, high - low), centre, True, noise=1e-10
+            )
     return dict(sorted(relations.items()))
 
 
@@ -55,9 +57,13 @@ def evident_sides(family: Family, target: np.ndarray, free: np.ndarray) -> list[
     """Inequalities that need no search, and that the target meets exactly or violates. Lower bounds come first."""
     low, high = family.bounds
     margin = 1e-9 * (high - low)
-    at_low, at_high = (np.flatnonzero(near & (high > low)) for near in (target <= low + margin, target >= high - margin))
+    at_low, at_high = (
+        np.flatnonzero(near & (high > low)) for near in (target <= low + margin, target >= high - margin)
+    )
     covariance = family.spread[1]
-    sides = [Inequality(_axis(family, k), low[k]) for k in at_low] + [Inequality(-_axis(family, k), -high[k]) for k in at_high]
+    sides = [Inequality(_axis(family, k), low[k]) for k in at_low] + [
+        Inequality(-_axis(family, k), -high[k]) for k in at_high
+    ]
     sides += [
         Inequality(direction, 0.0)
         for direction in family.known_inequalities()
@@ -66,14 +72,18 @@ def evident_sides(family: Family, target: np.ndarray, free: np.ndarray) -> list[
     return [side for side in sides if side.slack(target) <= 0] if len(free) else []
 
 
-def search_side(family: Family, target: np.ndarray, free: np.ndarray, theta: np.ndarray | None = None) -> Inequality | None:
+def search_side(
+    family: Family, target: np.ndarray, free: np.ndarray, theta: np.ndarray | None = None
+) -> Inequality | None:
     """A side of the hull that the target meets or violates, if one can be confirmed.
 
     A linear programme only proposes: it cannot tell 1e-16 from 0. The bound comes from the states
     themselves, and the target is judged against the inequality's own terms.
     """
     low, high = family.bounds
-    proposals: Iterable[np.ndarray | None] = (_exit_side(family, point, columns) for columns, point in _views(target, free, low, high))
+    proposals: Iterable[np.ndarray | None] = (
+        _exit_side(family, point, columns) for columns, point in _views(target, free, low, high)
+    )
     if theta is not None and len(free) > _MOST_SEARCHED and hasattr(family, "exposed"):
         proposals = [family.exposed(theta, target)]
     for proposal in proposals:

@@ -76,11 +76,20 @@ def test_sample(run, tmp_path):
 
 def test_from_a_file_to_a_conclusion(run, tmp_path):
     (tmp_path / "in.txt").write_text("1 2 3\n2 3 4\n4 5\n5 6\n4 6\n6 7\n")
-    assert run("fit", tmp_path / "in.txt", "--save", tmp_path / "fit.json", "--report", tmp_path / "out.html")[0] == 0
+    assert (
+        run("fit", tmp_path / "in.txt", "--save", tmp_path / "fit.json", "--report", tmp_path / "out.html")[0]
+        == 0
+    )
     assert "Check against" in (tmp_path / "out.html").read_text()
-    direct, saved = (run("test", tmp_path / name, "betti(1)", "--count", 50, "--seed", 1, "--json")[1] for name in ("in.txt", "fit.json"))
+    direct, saved = (
+        run("test", tmp_path / name, "betti(1)", "--count", 50, "--seed", 1, "--json")[1]
+        for name in ("in.txt", "fit.json")
+    )
     assert direct == saved and [row["observed"] for row in json.loads(direct)] == [1, 1]
-    assert json.loads(run("check", tmp_path / "fit.json", "--count", 50, "--seed", 1, "--json")[1])["rejected"] is False
+    assert (
+        json.loads(run("check", tmp_path / "fit.json", "--count", 50, "--seed", 1, "--json")[1])["rejected"]
+        is False
+    )
     assert "is an input" in run("fit", tmp_path / "in.txt", "--save", tmp_path / "in.txt")[0]
 
 

@@ -20,7 +20,9 @@ C = FIGURE_2.with_attributes(PEOPLE)
 
 @pytest.fixture(scope="module")
 def school(data):
-    groups, labels = (data / "groups" / f"{kind}-contact-high-school-classes.txt" for kind in ("hyperedges", "node-labels"))
+    groups, labels = (
+        data / "groups" / f"{kind}-contact-high-school-classes.txt" for kind in ("hyperedges", "node-labels")
+    )
     return maxent.read(groups, attributes=labels, names=["class"])
 
 
@@ -33,9 +35,13 @@ def test_values_by_definition(d):
     assert obs.spread("age", d)(C) == sum(np.ptp(age[list(s)]) for s in simplices)
     assert obs.weighted(max, d)(C) == sum(map(max, simplices))
     mixed = obs.mix("class", d)(C)
-    assert mixed[mixed > 0].to_dict() == Counter(f'mix("class", {d})[{", ".join(sorted(kind[list(s)]))}]' for s in simplices)
+    assert mixed[mixed > 0].to_dict() == Counter(
+        f'mix("class", {d})[{", ".join(sorted(kind[list(s)]))}]' for s in simplices
+    )
     cofaces = Counter(face for s in simplices for face in combinations(s, d))
-    assert obs.gw_cofaces(d, 0.5)(C) == pytest.approx(sum(np.exp(0.5) * (1 - (1 - np.exp(-0.5)) ** k) for k in cofaces.values()))
+    assert obs.gw_cofaces(d, 0.5)(C) == pytest.approx(
+        sum(np.exp(0.5) * (1 - (1 - np.exp(-0.5)) ** k) for k in cofaces.values())
+    )
 
 
 def test_attributes_that_are_missing_are_named():
@@ -52,7 +58,9 @@ def test_tied_vertices_draw_from_the_law(max_dim):
     space = Space(4, max_dim, attributes=PEOPLE)
     ensemble = Ensemble(space, {"degree(1)": [0.3, 0.3, -0.6, 0.3], 'match("class")': -0.5})
     members = list(space)
-    chances = law(members, {obs.weighted(lambda edge: -0.3 if 3 in edge else 0.6): 1, obs.match("class"): -0.5})
+    chances = law(
+        members, {obs.weighted(lambda edge: -0.3 if 3 in edge else 0.6): 1, obs.match("class"): -0.5}
+    )
     assert [ensemble.prob(c) for c in members] == pytest.approx(chances)
     assert ensemble.mean("degree(1)").tolist() == pytest.approx(chances @ [obs.degree(1)(c) for c in members])
     assert_drawn_from(ensemble.sample(4000, seed=1), members, chances)
@@ -71,7 +79,9 @@ def test_tying_changes_no_estimate_error_or_bias():
     leverage = p * (1 - p) * np.einsum("ij,jk,ik->i", design, covariance, design)
     assert p @ design == pytest.approx(fit.target.to_numpy())
     assert fit.stderr.tolist() == pytest.approx(np.diag(covariance) ** 0.5)
-    assert (fit.theta - fit.intervals()["corrected"]).tolist() == pytest.approx(covariance @ design.T @ (leverage * (0.5 - p)))
+    assert (fit.theta - fit.intervals()["corrected"]).tolist() == pytest.approx(
+        covariance @ design.T @ (leverage * (0.5 - p))
+    )
     assert fit.predict([(2, 1), (39, 40)]).tolist() == pytest.approx(p[[0, -1]])
     assert "degree(1) × 40" in fit.summary() and "degree(1)[7]" not in fit.summary()
 
@@ -85,7 +95,9 @@ def test_degrees_agree_with_nemtropy():
 
 def test_degrees_with_a_dependent_term_by_chains():
     c = Complex([(1, 2), (1, 3), (2, 3), (3, 4), (4, 5), (5, 6), (6, 7), (4, 7), (1, 7), (2, 4)])
-    exact, sampled = (maxent.fit(c, "degree(1) + gw_s_star(0.3)", method=method, seed=1) for method in ("exact", "mcmc"))
+    exact, sampled = (
+        maxent.fit(c, "degree(1) + gw_s_star(0.3)", method=method, seed=1) for method in ("exact", "mcmc")
+    )
     assert (abs(sampled.theta - exact.theta) < 4 * sampled.error.theta).all()
     assert "bootstrap" in sampled.summary()
 
@@ -96,7 +108,9 @@ def test_outcomes():
     tree = maxent.fit(Complex([(1, 2), (2, 3), (2, 4)]), "f(1) + f(2)", layered=True)
     assert np.isnan(tree.theta["f(2)"]) and "unidentifiable" in tree.summary()
     assert all(c.dim < 2 for c in tree.ensemble.sample(50, seed=1))
-    inside = maxent.fit(Complex([(1, 2), (2, 4), (3, 5)], range(1, 11), attributes=PEOPLE), 'f(1) + match("class")')
+    inside = maxent.fit(
+        Complex([(1, 2), (2, 4), (3, 5)], range(1, 11), attributes=PEOPLE), 'f(1) + match("class")'
+    )
     assert inside.status == "boundary" and inside.theta.tolist() == [np.inf, -np.inf]
     assert 'along (f(1): +1, match("class", 1): -1)' in " ".join(inside.summary().split())
     redundant = maxent.fit(C, "f(1) + degree(1)")
@@ -111,12 +125,16 @@ def test_pooled_levels_need_not_occur_in_every_complex():
 
 def test_the_high_school(school):
     expected = EXPECTED["high_school"]
-    assert [list(each) for each in (school.f_vector, school.phi_vector, school.betti())] == [expected[key] for key in ("f", "phi", "betti_mod_2")]
+    assert [list(each) for each in (school.f_vector, school.phi_vector, school.betti())] == [
+        expected[key] for key in ("f", "phi", "betti_mod_2")
+    ]
     for d, key in ((1, "edges_by_class"), (2, "triangles_by_class")):
         fit = maxent.fit(school, f'f({d}) + match("class", {d})', space=Space.given(school, d - 1, d))
         case = expected[key]
         found = [*fit.target, *fit.theta, *fit.stderr, fit.log_likelihood]
-        assert found == pytest.approx([*case["observed"], *case["theta"], *case["stderr"], case["log_likelihood"]], abs=1e-6, rel=0)
+        assert found == pytest.approx(
+            [*case["observed"], *case["theta"], *case["stderr"], case["log_likelihood"]], abs=1e-6, rel=0
+        )
     assert maxent.fit(school, "f(1) + f(2)", layered=True).check(count=60, seed=1).rejected
 
 

@@ -26,7 +26,16 @@ def hollow(c):
 def test_a_true_model_passes_and_a_false_one_fails():
     found = maxent.fit(DATA, "f(1) + f(2)", layered=True).check(seed=1)
     assert not found.rejected and set(found.table["null"]) == {"given the graph", "all redrawn"}
-    assert set(found.table["statistic"]) == {"f", "phi", "betti", "degree", "2-simplices per edge", "facet size", "S*", "T*"}
+    assert set(found.table["statistic"]) == {
+        "f",
+        "phi",
+        "betti",
+        "degree",
+        "2-simplices per edge",
+        "facet size",
+        "S*",
+        "T*",
+    }
     assert len(found.plot().axes) == 8
     cliques = Complex([range(start, start + 5) for start in range(0, 40, 4)])
     assert maxent.fit(cliques, "f(1)").check("phi(2)", 100, seed=1).rejected
@@ -45,7 +54,10 @@ def test_flags_and_both_nulls():
     fit = maxent.fit(DATA, "f(1) + f(2)", layered=True)
     table = fit.test("f(2) + phi(2) + betti(2)", 99, seed=1).set_index("null", append=True)
     assert len(table) == 6 and (table["p_value"] >= 0.02).all()
-    assert "fitted" in table["note"]["f(2)", "given the graph"] and "no variance" in table["note"]["phi(2)", "given the graph"]
+    assert (
+        "fitted" in table["note"]["f(2)", "given the graph"]
+        and "no variance" in table["note"]["phi(2)", "given the graph"]
+    )
     assert "top Betti" in table["note"]["betti(2)", "all redrawn"]
     assert fit.test("phi(2)", 99, seed=1, given=0)["null"].tolist() == ["all redrawn"]
     with pytest.raises(InputError, match="given must"):
@@ -68,7 +80,9 @@ def test_the_bootstrap_matches_the_standard_errors():
 def test_comparing_fits():
     kahle, mixed = (maxent.fit(DATA, terms, layered=True) for terms in ("f(1) + f(2)", 'mix("kind") + f(2)'))
     table = maxent.compare_fits({"kahle": kahle, "mixed": mixed})
-    assert table["aic"].to_dict() == {"kahle": kahle.aic, "mixed": mixed.aic} and table["delta_aic"].iloc[0] == 0
+    assert (
+        table["aic"].to_dict() == {"kahle": kahle.aic, "mixed": mixed.aic} and table["delta_aic"].iloc[0] == 0
+    )
     with pytest.raises(InputError, match="different data"):
         maxent.compare_fits(kahle, maxent.fit(FIGURE_2, "f(1) + f(2)", layered=True))
     for other in (maxent.fit(DATA, "f(1)"), maxent.fit(DATA, "f(2)", layered=True)):
@@ -78,7 +92,9 @@ def test_comparing_fits():
 
 FITS = {
     "exact": lambda: maxent.fit(FIGURE_2, "f(1) + f(2)", taper=True),
-    "boundary": lambda: maxent.solve(Space([2**70, "Zoë", (1, "x")]), {"f(1)": 0.9, "f(2)": 0.3, "phi(1)": 3}),
+    "boundary": lambda: maxent.solve(
+        Space([2**70, "Zoë", (1, "x")]), {"f(1)": 0.9, "f(2)": 0.3, "phi(1)": 3}
+    ),
     "layered": lambda: maxent.fit(DATA, 'degree(1) + mix("kind", 2) + degree(2)', layered=True),
     "chains": lambda: maxent.fit(DATA, "f(1) + gw_s_star(0.5) + f(2)", layered=True, seed=1),
     "two-phase": lambda: Delta(30, [0.3, 0.5]).to_lambda(seed=1),
@@ -113,7 +129,11 @@ def test_loading_refuses_what_it_cannot_trust(tmp_path):
     with pytest.raises(InputError, match="not those that were fitted"):
         maxent.load(path, terms={"hollow": lambda c: c.f(2)})
     document = json.loads(path.read_text())
-    for change, message in [({"version": 2}, "upgrade"), ({"fit": {}}, "checksum"), ({"format": "x"}, "not a saved fit")]:
+    for change, message in [
+        ({"version": 2}, "upgrade"),
+        ({"fit": {}}, "checksum"),
+        ({"format": "x"}, "not a saved fit"),
+    ]:
         path.write_text(json.dumps(document | change))
         with pytest.raises(InputError, match=message):
             maxent.load(path)
@@ -121,9 +141,16 @@ def test_loading_refuses_what_it_cannot_trust(tmp_path):
 
 def test_the_report_is_one_page_with_labels_as_text(tmp_path):
     fit = maxent.fit(DATA, 'mix("kind") + gw_s_star(0.5)', seed=1)
-    fit.report(tmp_path / "out.html", fit.check('mix("kind") + phi(2)', 20, seed=1), fit.test("phi(2)", 20, seed=1))
+    fit.report(
+        tmp_path / "out.html", fit.check('mix("kind") + phi(2)', 20, seed=1), fit.test("phi(2)", 20, seed=1)
+    )
     page = (tmp_path / "out.html").read_text()
-    assert "<b>" not in page and "&lt;b&gt;x" in page and "http" not in page and page.count("data:image/png") == 2
+    assert (
+        "<b>" not in page
+        and "&lt;b&gt;x" in page
+        and "http" not in page
+        and page.count("data:image/png") == 2
+    )
 
 
 def results(n_jobs):
@@ -138,7 +165,10 @@ def results(n_jobs):
 
 def test_workers_do_not_change_results():
     alone = results(1)
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
         with joblib.parallel_config(backend="dask"):
             remote = results(2)
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 10

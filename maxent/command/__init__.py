@@ -14,7 +14,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for subcommand in (files.summary, fits.fit, fits.solve, fits.compare, draws.sample, checks.check, checks.test, files.convert):
+for subcommand in (
+    files.summary,
+    fits.fit,
+    fits.solve,
+    fits.compare,
+    draws.sample,
+    checks.check,
+    checks.test,
+    files.convert,
+):
     app.command()(with_shared_options(subcommand))
 
 

@@ -18,7 +18,9 @@ def check(
     modelling: Modelling,
     running: o.Running,
     outputs: Outputs,
-    statistics: Annotated[str | None, Argument(help="Terms to check, in place of the usual statistics.")] = None,
+    statistics: Annotated[
+        str | None, Argument(help="Terms to check, in place of the usual statistics.")
+    ] = None,
     count: Count = 200,
     given: Given = None,
     plot: Annotated[Path | None, Option(help="Save the figure here.")] = None,
@@ -29,7 +31,14 @@ def check(
     fit = modelling.fit(source, running)
     found = fit.check(statistics, count, given=given, **vars(running))
     tables = {"overview": found.overview, "table": found.table}
-    o.show(found.summary, lambda: {"rejected": found.rejected, "notes": found.notes} | {name: each.to_dict("records") for name, each in tables.items()}, json)
+    o.show(
+        found.summary,
+        lambda: (
+            {"rejected": found.rejected, "notes": found.notes}
+            | {name: each.to_dict("records") for name, each in tables.items()}
+        ),
+        json,
+    )
     if plot:
         o.save_figure(found.plot(), plot)
     outputs.write(fit, check=found)
@@ -53,5 +62,7 @@ def test(
     outputs.check(source)
     terms, fit = parse(statistics), modelling.fit(source, running)
     found = fit.test(terms, count, given=given, adjust=adjust, **vars(running))
-    o.show(lambda: significance_report(found), lambda: found.reset_index(names="term").to_dict("records"), json)
+    o.show(
+        lambda: significance_report(found), lambda: found.reset_index(names="term").to_dict("records"), json
+    )
     outputs.write(fit, test=found)

@@ -27,7 +27,9 @@ class Modelling:
 
         if source.is_saved_fit():
             if self != Modelling() or source != Source(source.file):
-                raise maxent.InputError(f"{source.file} is a saved fit, so options that read data or choose a model do not apply")
+                raise maxent.InputError(
+                    f"{source.file} is a saved fit, so options that read data or choose a model do not apply"
+                )
             return maxent.load(source.file)
 
         top = 2 if source.max_dim is None else max(source.max_dim, 1)
@@ -49,7 +51,9 @@ class Modelling:
 @dataclass(frozen=True)
 class Outputs:
     save: Annotated[Path | None, Option(help="Save the fit here, as JSON.")] = None
-    report: Annotated[Path | None, Option(help="Write an HTML page with estimates, diagnostics and checks.")] = None
+    report: Annotated[
+        Path | None, Option(help="Write an HTML page with estimates, diagnostics and checks.")
+    ] = None
 
     def check(self, source: Source | None = None) -> None:
         """Before any long work: the folders exist, and no input would be overwritten."""
@@ -63,7 +67,9 @@ class Outputs:
             found.report(self.report, **results)
 
 
-def fit(source: Source, modelling: Modelling, running: o.Running, outputs: Outputs, json: o.Json = False) -> None:
+def fit(
+    source: Source, modelling: Modelling, running: o.Running, outputs: Outputs, json: o.Json = False
+) -> None:
     """Fit θ to the complex in a file."""
     outputs.check(source)
     found = modelling.fit(source, running)
@@ -83,7 +89,9 @@ def solve(
 ) -> None:
     """Find θ for given means, on the complexes with N vertices."""
     outputs.check()
-    found = maxent.solve(where.space(), o.assignments(targets), taper=taper, method=method, solver=solver, **vars(running))
+    found = maxent.solve(
+        where.space(), o.assignments(targets), taper=taper, method=method, solver=solver, **vars(running)
+    )
     _show(found, json)
     outputs.write(found)
 

@@ -71,5 +71,3 @@ def save_figure(figure: Any, path: Path) -> None:
 def show(report: Callable[[], object], data: Callable[[], Any], as_json: bool) -> None:
     """Print the report, or the data as JSON. Both are functions, so that only one is computed."""
     typer.echo(json.dumps(plain(data()), indent=2, allow_nan=False) if as_json else str(report()))
-
-

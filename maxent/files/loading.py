@@ -29,7 +29,18 @@ from observables.parsing import as_terms, parse
 from observables.rows import VERTEX
 from observables.term import Term, Terms
 
-_ARRAYS = ("theta", "finite_theta", "stderr", "bias", "mean", "theta_error", "mean_error", "diagnostics", "own_mean", "_own_errors")
+_ARRAYS = (
+    "theta",
+    "finite_theta",
+    "stderr",
+    "bias",
+    "mean",
+    "theta_error",
+    "mean_error",
+    "diagnostics",
+    "own_mean",
+    "_own_errors",
+)
 _NUMBERS = ("log_z", "entropy", "log_likelihood", "mean_penalty")
 
 
@@ -40,7 +51,10 @@ def load(path: str | PathLike[str], terms: Any = None) -> Fit:
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise InputError("it is not a saved fit; to open data, use maxent.read")
         if document.get("version") != VERSION:
-            raise InputError(f"it has format version {document.get('version')!r}, and this release reads up to {VERSION}; upgrade simplicial-maxent")
+            raise InputError(
+                f"it has format version {document.get('version')!r}, and this release reads up to {VERSION}; "
+                "upgrade simplicial-maxent"
+            )
         if digest(document.get("fit")) != document.get("sha256"):
             raise InputError("it was damaged or edited after it was saved: its checksum does not match")
         return _fit(document["fit"], _by_name(terms))
@@ -50,7 +64,10 @@ def load(path: str | PathLike[str], terms: Any = None) -> Fit:
 
 def _by_name(terms: Any) -> dict[str, Term]:
     if isinstance(terms, Mapping):
-        return {name: each if isinstance(each, Term) and each.name == name else _renamed(each, name) for name, each in terms.items()}
+        return {
+            name: each if isinstance(each, Term) and each.name == name else _renamed(each, name)
+            for name, each in terms.items()
+        }
     return {} if terms is None else {term.name: term for term in as_terms(terms)}
 
 
@@ -60,25 +77,45 @@ def _renamed(function: Any, name: str) -> Term:
 
 def _own(name: str, passed: dict[str, Term]) -> Term:
     if name not in passed:
-        raise InputError(f"it uses your own term {name}; pass that back in, as in maxent.load(path, terms={{{name!r}: function}})")
+        raise InputError(
+            f"it uses your own term {name}; pass that back in, as in maxent.load(path, terms={{{name!r}: function}})"
+        )
     return passed[name]
 
 
 def _fit(body: dict[str, Any], passed: dict[str, Term]) -> Fit:
-    terms = Terms(tuple(_own(each["name"], passed) if each["own"] else parse(each["name"]).terms[0] for each in body["terms"]))
+    terms = Terms(
+        tuple(
+            _own(each["name"], passed) if each["own"] else parse(each["name"]).terms[0]
+            for each in body["terms"]
+        )
+    )
     spaces, observed = [_space(each, passed) for each in body["spaces"]], None
     if body["observed"]:
         own = [spaces[each["space"]] for each in body["observed"]]
-        complexes = [Complex.from_rows(space.base.labels, _layers(each["simplices"]), space.base.attributes) for each, space in zip(body["observed"], own, strict=True)]
+        complexes = [
+            Complex.from_rows(space.base.labels, _layers(each["simplices"]), space.base.attributes)
+            for each, space in zip(body["observed"], own, strict=True)
+        ]
         observed = Observed(complexes, own)
         layers: dict[Any, Terms] = observed.layers(terms) if body["layers"] else {None: terms}
         problems = [observed.problem(each, layer) for layer, each in layers.items()]
     else:
-        problems = [Problem([Group(spaces[0], Model.of(terms, spaces[0].frame))], _array(body["estimates"][0]["target"]))]
+        problems = [
+            Problem(
+                [Group(spaces[0], Model.of(terms, spaces[0].frame))], _array(body["estimates"][0]["target"])
+            )
+        ]
     targets = [_array(each["target"]) for each in body["estimates"]]
-    if [each.model.size for each in problems] != list(map(len, targets)) or not all(np.allclose(each.target, target) for each, target in zip(problems, targets, strict=True)):
-        raise InputError("the terms passed in are not those that were fitted: they give other values on the saved data")
-    estimates = [_estimate(problem, saved) for problem, saved in zip(problems, body["estimates"], strict=True)]
+    if [each.model.size for each in problems] != list(map(len, targets)) or not all(
+        np.allclose(each.target, target) for each, target in zip(problems, targets, strict=True)
+    ):
+        raise InputError(
+            "the terms passed in are not those that were fitted: they give other values on the saved data"
+        )
+    estimates = [
+        _estimate(problem, saved) for problem, saved in zip(problems, body["estimates"], strict=True)
+    ]
     return Fit(terms, estimates, observed, body["layers"], body["seed"])
 
 
@@ -97,10 +134,19 @@ def _label(value: Any) -> Any:
 def _space(saved: dict[str, Any], passed: dict[str, Term]) -> Space:
     labels = label_array(map(_label, saved["vertices"]))
     columns = {
-        each["name"]: pd.Categorical(each["values"], each["levels"]) if "levels" in each else each["values"] for each in saved["attributes"]
+        each["name"]: pd.Categorical(each["values"], each["levels"]) if "levels" in each else each["values"]
+        for each in saved["attributes"]
     }
-    base = Complex.from_rows(labels, _layers(saved["simplices"]), pd.DataFrame(columns, label_index(labels)) if columns else None)
-    return Space.around(base, saved["fixed_dim"], saved["max_dim"], saved["flag"], saved["where"] and _own(saved["where"], passed))
+    base = Complex.from_rows(
+        labels, _layers(saved["simplices"]), pd.DataFrame(columns, label_index(labels)) if columns else None
+    )
+    return Space.around(
+        base,
+        saved["fixed_dim"],
+        saved["max_dim"],
+        saved["flag"],
+        saved["where"] and _own(saved["where"], passed),
+    )
 
 
 def _typed(saved: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
@@ -109,28 +155,51 @@ def _typed(saved: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
     found |= {name: _array(saved[name]) for name in names if name in _ARRAYS}
     found |= {name: float(_array(saved[name])) for name in names if name in _NUMBERS}
     found |= {name: tuple(map(_array, saved[name])) for name in names if name in ("phases", "_log_z")}
-    return found | {name: {key: float(_array(each)) for key, each in saved[name].items()} for name in names if name in ("errors", "error")}
+    return found | {
+        name: {key: float(_array(each)) for key, each in saved[name].items()}
+        for name in names
+        if name in ("errors", "error")
+    }
 
 
 def _estimate(problem: Problem, saved: dict[str, Any]) -> Estimate:
-    stored = _typed(saved, Estimate.STORED) | {"face": list(map(_array, saved["face"])), "idle": np.array(saved["idle"], bool)}
-    problem = replace(problem, taper=saved["taper"] and Taper(**{name: _array(each) for name, each in saved["taper"].items()}))
+    stored = _typed(saved, Estimate.STORED) | {
+        "face": list(map(_array, saved["face"])),
+        "idle": np.array(saved["idle"], bool),
+    }
+    problem = replace(
+        problem,
+        taper=saved["taper"] and Taper(**{name: _array(each) for name, each in saved["taper"].items()}),
+    )
     chains = saved["chains"] or [None] * len(problem.groups)
-    laws = [_law(problem, group, stored["finite_theta"], stored["face"], own) for group, own in zip(problem.groups, chains, strict=True)]
+    laws = [
+        _law(problem, group, stored["finite_theta"], stored["face"], own)
+        for group, own in zip(problem.groups, chains, strict=True)
+    ]
     return Estimate.restored(problem, laws, stored)
 
 
-def _law(problem: Problem, group: Group, theta: np.ndarray, face: list[np.ndarray], chains: dict[str, Any] | None) -> Law:
+def _law(
+    problem: Problem, group: Group, theta: np.ndarray, face: list[np.ndarray], chains: dict[str, Any] | None
+) -> Law:
     """Tied and computed as the fit's own was, so that a seed gives the same draws."""
     from maxent.montecarlo.law import ChainLaw, Start
 
     model, taper = group.model, problem.taper
     if ties := problem.ties():
-        model, theta, face, taper = ties.reduced, ties.common(theta), [*map(ties.common, face)], taper and taper.tied(ties)
+        model, theta, face, taper = (
+            ties.reduced,
+            ties.common(theta),
+            [*map(ties.common, face)],
+            taper and taper.tied(ties),
+        )
     if chains is None:
         law = law_for(group.space, model, theta, face, taper, "exact", tie=False)
     else:
         law = ChainLaw(group.space, model, theta, face, taper, chains["seed"])
-        starts = [Start(each["weight"], tuple(each["window"]), each["memory"], [*map(_layers, each["states"])]) for each in chains["starts"]]
+        starts = [
+            Start(each["weight"], tuple(each["window"]), each["memory"], [*map(_layers, each["states"])])
+            for each in chains["starts"]
+        ]
         vars(law).update(_typed(chains, ChainLaw.STORED), starts=starts)
     return TiedLaw(law, ties, problem.taper) if ties else law

@@ -19,11 +19,12 @@ if TYPE_CHECKING:
     from maxent.result import Fit
 
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; max-width: 64em; margin: 2em auto; padding: 0 1em }
+body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; max-width: 74em; margin: 2em auto; padding: 0 1em }
 h1 { font-size: 1.5em; overflow-wrap: anywhere } h3 { border-bottom: 1px solid #ccc; margin-top: 2em }
 div { overflow-x: auto } img { max-width: 100% }
 table { border-collapse: collapse; margin: 1em 0; font-variant-numeric: tabular-nums }
-th, td { padding: 0.15em 0.8em; text-align: right } tbody th { text-align: left }
+table.dataframe { white-space: nowrap; font-size: 0.93em }
+th, td { padding: 0.15em 0.7em; text-align: right } tbody th { text-align: left }
 thead th { border-bottom: 1px solid #888 } table.dataframe tbody tr:nth-child(even) { background: #f4f4f4 }
 """
 
@@ -42,7 +43,9 @@ def write_page(fit: Fit, path: str | PathLike[str], check: Check | None, test: p
     page = (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{title}</title><style>{_STYLE}</style></head>\n<body><h1>{title}</h1>\n" + "\n".join(parts) + "</body></html>\n"
+        f"<title>{title}</title><style>{_STYLE}</style></head>\n<body><h1>{title}</h1>\n"
+        + "\n".join(parts)
+        + "</body></html>\n"
     )
     save_bytes(path, page.encode())
 
@@ -51,4 +54,6 @@ def _image(figure: Any, description: str) -> str:
     data = io.BytesIO()
     figure.savefig(data, format="png", dpi=120)
     plt.close(figure)
-    return f'<img alt="{description}" src="data:image/png;base64,{base64.b64encode(data.getvalue()).decode()}">'
+    return (
+        f'<img alt="{description}" src="data:image/png;base64,{base64.b64encode(data.getvalue()).decode()}">'
+    )

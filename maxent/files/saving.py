@@ -24,7 +24,11 @@ if TYPE_CHECKING:
     from maxent.result import Fit
 
 FORMAT, VERSION = "simplicial-maxent fit", 1
-UNKNOWN = {"errors": dict.fromkeys(("log_z", "entropy", "log_likelihood"), np.nan), "error": dict.fromkeys(("log_z", "entropy"), np.nan), "_log_z": (np.nan, np.nan)}
+UNKNOWN = {
+    "errors": dict.fromkeys(("log_z", "entropy", "log_likelihood"), np.nan),
+    "error": dict.fromkeys(("log_z", "entropy"), np.nan),
+    "_log_z": (np.nan, np.nan),
+}
 """What stands in the file where ln Z could not be estimated; single numbers are NaN."""
 
 
@@ -37,17 +41,27 @@ def save(fit: Fit, path: str | PathLike[str]) -> None:
             "terms": [{"name": term.name, "own": term.source is not None} for term in fit.terms],
             "layers": fit.layers,
             "spaces": [_space(space) for space in spaces],
-            "observed": fit.observed and [
-                {"space": places[id(space)], "simplices": _simplices(c, space)} for c, space in zip(fit.observed.complexes, fit.spaces, strict=True)
+            "observed": fit.observed
+            and [
+                {"space": places[id(space)], "simplices": _simplices(c, space)}
+                for c, space in zip(fit.observed.complexes, fit.spaces, strict=True)
             ],
             "estimates": [_estimate(each) for each in fit.estimates],
         }
     )
     versions = {name: version(name) for name in ("simplicial-maxent", "numpy", "numba", "jax")}
     try:
-        document = {"format": FORMAT, "version": VERSION, "versions": versions, "sha256": digest(body), "fit": body}
+        document = {
+            "format": FORMAT,
+            "version": VERSION,
+            "versions": versions,
+            "sha256": digest(body),
+            "fit": body,
+        }
     except TypeError as error:
-        raise InputError(f"labels and attributes must be numbers, text or tuples of them to be saved: {error}") from None
+        raise InputError(
+            f"labels and attributes must be numbers, text or tuples of them to be saved: {error}"
+        ) from None
     save_bytes(path, json.dumps(document, allow_nan=False).encode() + b"\n")
 
 
@@ -61,11 +75,19 @@ def _simplices(c: Complex, space: Space) -> list[np.ndarray]:
 
 def _space(space: Space) -> dict[str, Any]:
     attributes = space.base.attributes
-    columns = [] if attributes is None else [
-        {"name": name, "values": column.astype(object).where(column.notna(), None).tolist()}
-        | ({"levels": column.cat.categories.tolist()} if isinstance(column.dtype, pd.CategoricalDtype) else {})
-        for name, column in attributes.items()
-    ]
+    columns = (
+        []
+        if attributes is None
+        else [
+            {"name": name, "values": column.astype(object).where(column.notna(), None).tolist()}
+            | (
+                {"levels": column.cat.categories.tolist()}
+                if isinstance(column.dtype, pd.CategoricalDtype)
+                else {}
+            )
+            for name, column in attributes.items()
+        ]
+    )
     return {
         "vertices": space.base.labels,
         "attributes": columns,
@@ -90,9 +112,15 @@ def _stored(owner: Any, names: tuple[str, ...]) -> dict[str, Any]:
 def _estimate(estimate: Estimate) -> dict[str, Any]:
     taper = estimate.problem.taper
     chains = [_chains(law) for law in estimate.laws] if estimate.is_sampled else None
-    return _stored(estimate, Estimate.STORED) | {"target": estimate.target, "taper": taper and vars(taper), "chains": chains}
+    return _stored(estimate, Estimate.STORED) | {
+        "target": estimate.target,
+        "taper": taper and vars(taper),
+        "chains": chains,
+    }
 
 
 def _chains(law: Law) -> dict[str, Any]:
     inner: Any = getattr(law, "inner", law)
-    return {"seed": inner.seed, "starts": [start._asdict() for start in inner.starts]} | _stored(inner, inner.STORED)
+    return {"seed": inner.seed, "starts": [start._asdict() for start in inner.starts]} | _stored(
+        inner, inner.STORED
+    )

@@ -9,7 +9,9 @@ from observables.compiled import kernel
 from solvers.solution import Solution
 
 
-def bias_and_contrast(family: Logistic, solution: Solution, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def bias_and_contrast(
+    family: Logistic, solution: Solution, sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The bias of θ, and the further variance of one vertex's θ about that of its class.
 
     A component that ties `size` vertices hides size − 1 parameters: their differences. These add to each
@@ -20,11 +22,17 @@ def bias_and_contrast(family: Logistic, solution: Solution, sizes: np.ndarray) -
     covariance = np.zeros((family.size, family.size))
     covariance[np.ix_(solution.free, solution.free)] = solution.theta_covariance
     size = sizes[weights.indices]
-    contrasts = sparse.csr_array(((weights.data - weights.data**2 / size) * (size > 1), weights.indices, weights.indptr), weights.shape)
+    contrasts = sparse.csr_array(
+        ((weights.data - weights.data**2 / size) * (size > 1), weights.indices, weights.indptr), weights.shape
+    )
     information = variances @ contrasts
     per_contrast = np.divide(sizes - 1, information, out=np.zeros(family.size), where=information > 0)
-    leverage = variances * (_quadratic(weights.indptr, weights.indices, weights.data, covariance) + contrasts @ per_contrast)
-    return covariance @ ((leverage * (0.5 - expit(-(weights @ theta)))) @ weights), per_contrast * (1 - 1 / sizes)
+    leverage = variances * (
+        _quadratic(weights.indptr, weights.indices, weights.data, covariance) + contrasts @ per_contrast
+    )
+    return covariance @ ((leverage * (0.5 - expit(-(weights @ theta)))) @ weights), per_contrast * (
+        1 - 1 / sizes
+    )
 
 
 @kernel

@@ -53,7 +53,13 @@ class Logistic(Family):
 
     def _gram(self, factors: np.ndarray) -> np.ndarray:
         """Σ factor · w wᵀ over the rows."""
-        return _gram(self.weights.indptr, self.weights.indices, self.weights.data, factors, np.zeros((self.size, self.size)))
+        return _gram(
+            self.weights.indptr,
+            self.weights.indices,
+            self.weights.data,
+            factors,
+            np.zeros((self.size, self.size)),
+        )
 
     def exposed(self, theta: np.ndarray, target: np.ndarray) -> np.ndarray | None:
         """Where Newton's method has driven some candidates to 0 or 1, the direction that it ran along.
@@ -68,10 +74,17 @@ class Logistic(Family):
         settled = abs(energy) > 18
         values, vectors = np.linalg.eigh(self._gram(1.0 * ~settled))
         null = vectors[:, values < 1e-11 * max(values[-1], 1)]
-        pushes = np.unique((np.sign(energy[settled])[:, None] * (self.weights[settled] @ null)).round(10), axis=0)
+        pushes = np.unique(
+            (np.sign(energy[settled])[:, None] * (self.weights[settled] @ null)).round(10), axis=0
+        )
         if not pushes.size:
             return None
-        found = linprog(-pushes.sum(axis=0), np.r_[-pushes, pushes], np.r_[np.zeros(len(pushes)), np.ones(len(pushes))], bounds=(None, None))
+        found = linprog(
+            -pushes.sum(axis=0),
+            np.r_[-pushes, pushes],
+            np.r_[np.zeros(len(pushes)), np.ones(len(pushes))],
+            bounds=(None, None),
+        )
         if not found.success or found.fun > -1e-6:
             return None
         return null @ np.linalg.lstsq(pushes, pushes @ found.x, rcond=1e-9)[0]
@@ -101,7 +114,9 @@ def leaning(weights: sparse.csr_array, direction: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _gram(starts: np.ndarray, columns: np.ndarray, values: np.ndarray, factors: np.ndarray, out: np.ndarray) -> np.ndarray:
+def _gram(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, factors: np.ndarray, out: np.ndarray
+) -> np.ndarray:
     for row in range(len(factors)):
         for i in range(starts[row], starts[row + 1]):
             for j in range(starts[row], starts[row + 1]):

@@ -40,7 +40,7 @@ class Check(Reported):
     def rejected(self) -> bool:
         """Whether some statistic is outside every draw, or fails at 5% shared among them all."""
         p = self.overview["p_value"]
-        return bool((p <= max(LEVEL / len(p), 2 / (self.count + 1))).any())
+        return bool((p <= max(LEVEL / max(len(p), 1), 2 / (self.count + 1))).any())
 
     def summary(self) -> Report:
         blocks: list[Any] = []
@@ -48,8 +48,13 @@ class Check(Reported):
             shown = rows.set_index("statistic").drop(columns="null").astype(object)
             shown["p_value"] = rows["p_value"].map(p_value_text).to_numpy()
             shown[""] = np.where(rows["p_value"] <= LEVEL, "misses", "")
-            blocks += [f"Null: {null}", shown.rename(columns={"low": "2.5%", "high": "97.5%", "p_value": "p-value"})]
-        verdict = "The data are unlike the model's draws." if self.rejected else "Nothing here rejects the model."
+            blocks += [
+                f"Null: {null}",
+                shown.rename(columns={"low": "2.5%", "high": "97.5%", "p_value": "p-value"}),
+            ]
+        verdict = (
+            "The data are unlike the model's draws." if self.rejected else "Nothing here rejects the model."
+        )
         return Report.of(f"Check against {self.count:,} draws", *blocks, verdict, *self.notes)
 
     def plot(self) -> Any:
@@ -66,29 +71,56 @@ def check(fit: Fit, terms: Any, count: int, rng: np.random.Generator, given: int
 
     def measure_for(space: Space, *_: Any) -> Measure:
         if terms is None:
-            return lambda c: [np.array(each(c)) for each in counts.values()] + [np.bincount(each(c)) for each in histograms.values()]
+            return lambda c: (
+                [np.array(each(c)) for each in counts.values()]
+                + [np.bincount(each(c)) for each in histograms.values()]
+            )
         own = Model.of(terms, space.frame)
         return lambda c: [each.value(c) for each in own.statistics]
 
     tables, overview = [], []
     for kept, null in null_names(fit, given).items():
         titles = [*counts, *histograms] if query is None else [term.name for term in query.terms]
-        for index, (title, values) in enumerate(zip(titles, replicated(fit, kept, measure_for, count, rng), strict=True)):
-            names = [f"{title}({d})" for d in range(values.shape[1])] if query is None else list(query.statistics[index].names)
+        for index, (title, values) in enumerate(
+            zip(titles, replicated(fit, kept, measure_for, count, rng), strict=True)
+        ):
+            names = (
+                [f"{title}({d})" for d in range(values.shape[1])]
+                if query is None
+                else list(query.statistics[index].names)
+            )
             labels = range(values.shape[1]) if query is None else names
-            tables.append(_rows(values).assign(null=null, statistic=title, value=labels, histogram=title in histograms))
+            tables.append(
+                _rows(values).assign(null=null, statistic=title, value=labels, histogram=title in histograms)
+            )
             if title in histograms:
-                overview.append(_rows(_average(values)).assign(null=null, statistic=f"{title} (mean)", p_value=_gap_p_value(values)))
+                shape = _rows(_average(values)).assign(
+                    null=null, statistic=f"{title} (mean)", p_value=_gap_p_value(values)
+                )
+                overview.append(shape[: int(np.ptp(values, axis=0).any())])
             else:
-                overview.append(_rows(values).assign(null=null, statistic=names)[np.ptp(values, axis=0) > 0 if query is None else slice(None)])
+                overview.append(
+                    _rows(values).assign(null=null, statistic=names)[
+                        np.ptp(values, axis=0) > 0 if query is None else slice(None)
+                    ]
+                )
     first = ["null", "statistic"]
     table, brief = (pd.concat(each, ignore_index=True) for each in (tables, overview))
-    notes = ["For a distribution the table shows its mean, and the p-value is for its whole shape."] * bool(histograms)
+    notes = ["For a distribution the table shows its mean, and the p-value is for its whole shape."] * bool(
+        histograms
+    )
     notes += filter(None, [cut_note(fit, top) if query is None else ""])
-    return Check(table.set_index([*first, "value"]).reset_index(), brief.set_index(first).reset_index(), count, tuple(notes))
+    return Check(
+        table.set_index([*first, "value"]).reset_index(),
+        brief.set_index(first).reset_index(),
+        count,
+        tuple(notes),
+    )
 
 
-def _usual(fit: Fit, top: int) -> tuple[dict[str, Callable[[Complex], Any]], dict[str, Callable[[Complex], np.ndarray]]]:
+def _usual(
+    fit: Fit, top: int
+) -> tuple[dict[str, Callable[[Complex], Any]], dict[str, Callable[[Complex], np.ndarray]]]:
     observed = fit.observed.complexes if fit.observed else []
     dims = range(min(top, max([1, *(c.dim + 1 for c in observed)])) + 1)
     counts: dict[str, Callable[[Complex], Any]] = {
@@ -97,9 +129,14 @@ def _usual(fit: Fit, top: int) -> tuple[dict[str, Callable[[Complex], Any]], dic
         "betti": lambda c: c.betti()[: dims.stop],
     }
     histograms: dict[str, Callable[[Complex], np.ndarray]] = {
-        "degree" if d == 1 else f"{d}-simplices per {'edge' if d == 2 else f'{d - 1}-simplex'}": partial(coface_counts, dim=d) for d in dims[1:]
+        "degree" if d == 1 else f"{d}-simplices per {'edge' if d == 2 else f'{d - 1}-simplex'}": partial(
+            coface_counts, dim=d
+        )
+        for d in dims[1:]
     }
-    histograms["facet size"] = lambda c: np.repeat(np.arange(1, c.dim + 2), [len(c.facet_rows(d)) for d in range(c.dim + 1)]).astype(int)
+    histograms["facet size"] = lambda c: np.repeat(
+        np.arange(1, c.dim + 2), [len(c.facet_rows(d)) for d in range(c.dim + 1)]
+    ).astype(int)
     histograms["S*"] = s_star_factors
     if sum(c.phi(2) for c in observed) <= MOST_TRIANGLES:
         histograms["T*"] = t_star_factors
@@ -112,12 +149,23 @@ def cut_note(fit: Fit, k: int) -> str:
         return ""
     if k > space.max_dim:
         return f"Data and draws are cut to dimension {space.max_dim}, so betti({k}) is always 0."
-    return f"betti({k}) is the top Betti number of complexes cut to dimension {k}: it counts cycles that higher simplices might fill."
+    return (
+        f"betti({k}) is the top Betti number of complexes cut to dimension {k}: it counts cycles that higher "
+        "simplices might fill."
+    )
 
 
 def _rows(values: np.ndarray) -> pd.DataFrame:
     low, high = np.quantile(values[1:], [0.025, 0.975], axis=0)
-    return pd.DataFrame({"observed": values[0], "mean": values[1:].mean(axis=0), "low": low, "high": high, "p_value": two_sided(values)})
+    return pd.DataFrame(
+        {
+            "observed": values[0],
+            "mean": values[1:].mean(axis=0),
+            "low": low,
+            "high": high,
+            "p_value": two_sided(values),
+        }
+    )
 
 
 def _average(histograms: np.ndarray) -> np.ndarray:

@@ -31,14 +31,22 @@ def predict(fit: Fit, simplices: Iterable[Iterable[Hashable]], seed: work.Seed) 
         layers = list(fit.layers or [dim])
         estimate = fit.estimates[layers.index(dim) if dim in layers else 0 if dim < layers[0] else -1]
         if len(estimate.laws) > 1:
-            raise InputError("the pooled complexes differ; ask one of them, as in fit.ensembles[i].mean('a(1, 2)')")
+            raise InputError(
+                "the pooled complexes differ; ask one of them, as in fit.ensembles[i].mean('a(1, 2)')"
+            )
         chances[positions] = _chances(estimate.laws[0], [listed[i] for i in positions], seed)
     return pd.Series(chances, pd.Index(listed, tupleize_cols=False, dtype=object), name="probability")
 
 
 def _checked(simplex: Iterable[Hashable]) -> tuple[Hashable, ...]:
-    if isinstance(simplex, str) or not isinstance(simplex, Iterable) or not (own := tuple(label_array(simplex).tolist())):
-        raise InputError(f"predict takes a list of simplices, such as [(1, 2), (1, 2, 3)]; it holds {simplex!r}")
+    if (
+        isinstance(simplex, str)
+        or not isinstance(simplex, Iterable)
+        or not (own := tuple(label_array(simplex).tolist()))
+    ):
+        raise InputError(
+            f"predict takes a list of simplices, such as [(1, 2), (1, 2, 3)]; it holds {simplex!r}"
+        )
     if len(set(own)) < len(own):
         raise InputError(f"the simplex {own} repeats a vertex")
     return own
@@ -51,7 +59,9 @@ def _chances(law: Law, simplices: list[tuple[Hashable, ...]], seed: work.Seed) -
     if (rows < 0).any():
         raise InputError(f"there is no vertex {members.tolist()[rows.argmin()]!r}")
     if dim > space.max_dim:
-        raise InputError(f"the model stops at dimension {space.max_dim}, so it says nothing of {simplices[0]}")
+        raise InputError(
+            f"the model stops at dimension {space.max_dim}, so it says nothing of {simplices[0]}"
+        )
     if dim == 0 or dim != space.fixed_dim + 1 or law.taper or not is_independent(space, law.model):
         return Ensemble.of(law).mean([a(*simplex) for simplex in simplices], seed=seed).to_numpy()
     rows = np.sort(rows.reshape(-1, dim + 1), axis=1)

@@ -21,21 +21,31 @@ Measure = Callable[[Complex], list[np.ndarray]]
 
 
 def replicated(
-    fit: Fit, given: int | None, measure_for: Callable[[Space, Distribution, Complex], Measure], count: int, rng: np.random.Generator
+    fit: Fit,
+    given: int | None,
+    measure_for: Callable[[Space, Distribution, Complex], Measure],
+    count: int,
+    rng: np.random.Generator,
 ) -> list[np.ndarray]:
     """For each vector that is measured, a matrix: the data in row 0, then `count` replicates.
 
     Pooled complexes are summed. Vectors of unequal length, such as histograms, are padded with zeros.
     """
     if fit.observed is None:
-        raise InputError("this fit was made from targets, so there are no data to hold against it; use maxent.fit")
+        raise InputError(
+            "this fit was made from targets, so there are no data to hold against it; use maxent.fit"
+        )
     whole_number(count, "count", 2)
     ensembles, totals = nulls.ensembles(fit, given) if given is not None else fit.ensembles, []
     for ensemble in dict.fromkeys(ensembles):
         own = [i for i, each in enumerate(ensembles) if each is ensemble]
         measure = measure_for(fit.spaces[own[0]], ensemble, fit.observed.complexes[own[0]])
-        rows = [measure(fit.observed.complexes[i]) for i in own] + ensemble.each_draw(measure, count * len(own), rng)
-        totals.append([_stacked(each).reshape(count + 1, len(own), -1).sum(axis=1) for each in zip(*rows, strict=True)])
+        rows = [measure(fit.observed.complexes[i]) for i in own] + ensemble.each_draw(
+            measure, count * len(own), rng
+        )
+        totals.append(
+            [_stacked(each).reshape(count + 1, len(own), -1).sum(axis=1) for each in zip(*rows, strict=True)]
+        )
     return [reduce(_added, each) for each in zip(*totals, strict=True)]
 
 

@@ -30,10 +30,15 @@ def bootstrap(fit: Fit, count: int, rng: np.random.Generator) -> pd.DataFrame:
 
 def _refitted(original: Estimate, rng: np.random.Generator) -> np.ndarray:
     problem = original.problem
-    groups = [replace(group, observed=law.draws(group.copies, rng, None)) for group, law in zip(problem.groups, original.laws, strict=True)]
+    groups = [
+        replace(group, observed=law.draws(group.copies, rng, None))
+        for group, law in zip(problem.groups, original.laws, strict=True)
+    ]
     target = np.sum([group.model.value(c) for group in groups for c in group.observed], axis=0)
     try:
-        return estimate(Problem(groups, target, problem.taper), "mcmc" if original.is_sampled else None, None, rng).theta
+        return estimate(
+            Problem(groups, target, problem.taper), "mcmc" if original.is_sampled else None, None, rng
+        ).theta
     except ConvergenceError:
         return np.full(len(target), np.nan)
 
@@ -47,16 +52,33 @@ def compare_fits(*fits: Any) -> pd.DataFrame:
     listed = list(given.values() if isinstance(given, Mapping) else given)
     if not listed or not all(isinstance(fit, Fit) and fit.observed for fit in listed):
         raise InputError("compare_fits takes fits to observed data, as made by maxent.fit")
-    names = list(given) if isinstance(given, Mapping) else [f"{fit.terms}{', layered' * bool(fit.layers)}" for fit in listed]
+    names = (
+        list(given)
+        if isinstance(given, Mapping)
+        else [f"{fit.terms}{', layered' * bool(fit.layers)}" for fit in listed]
+    )
     for name, fit in zip(names, listed, strict=True):
         if any(each.problem.taper for each in fit.estimates):
             raise InputError(f"{name} is tapered around its own data, so its likelihood cannot be compared")
-        if _sample_spaces(fit) != _sample_spaces(listed[0]) and [c.skeleton(1) for c in fit.observed.complexes] == [c.skeleton(1) for c in listed[0].observed.complexes]:
-            raise InputError(f"{name} and {names[0]} are on different spaces, or hold different skeletons fixed, so their likelihoods cannot be compared; pass both the same space=")
-        if list(fit.observed.complexes) != list(listed[0].observed.complexes) or _sample_spaces(fit) != _sample_spaces(listed[0]):
-            raise InputError(f"{name} and {names[0]} were fitted to different data, so their likelihoods cannot be compared")
-    rows = [(fit.parameters, fit.log_likelihood, fit.error.log_likelihood, fit.aic, fit.status) for fit in listed]
-    table = pd.DataFrame(rows, names, ["parameters", "log_likelihood", "error", "aic", "status"]).sort_values("aic")
+        if _sample_spaces(fit) != _sample_spaces(listed[0]) and [
+            c.skeleton(1) for c in fit.observed.complexes
+        ] == [c.skeleton(1) for c in listed[0].observed.complexes]:
+            raise InputError(
+                f"{name} and {names[0]} are on different spaces, or hold different skeletons fixed, so their "
+                "likelihoods cannot be compared; pass both the same space="
+            )
+        if list(fit.observed.complexes) != list(listed[0].observed.complexes) or _sample_spaces(
+            fit
+        ) != _sample_spaces(listed[0]):
+            raise InputError(
+                f"{name} and {names[0]} were fitted to different data, so their likelihoods cannot be compared"
+            )
+    rows = [
+        (fit.parameters, fit.log_likelihood, fit.error.log_likelihood, fit.aic, fit.status) for fit in listed
+    ]
+    table = pd.DataFrame(rows, names, ["parameters", "log_likelihood", "error", "aic", "status"]).sort_values(
+        "aic"
+    )
     table.insert(4, "delta_aic", table["aic"] - table["aic"].min())
     return table
 
@@ -64,4 +86,7 @@ def compare_fits(*fits: Any) -> pd.DataFrame:
 def _sample_spaces(fit: Fit) -> list[tuple[Any, ...]]:
     """What each complex's likelihood is a probability over."""
     held, top = (fit.layers[0] - 1, fit.layers[-1]) if fit.layers else (-1, np.inf)
-    return [(space.vertices, max(space.fixed_dim, held), min(space.max_dim, top), space.flag, space.where) for space in fit.spaces]
+    return [
+        (space.vertices, max(space.fixed_dim, held), min(space.max_dim, top), space.flag, space.where)
+        for space in fit.spaces
+    ]

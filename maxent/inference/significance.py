@@ -28,17 +28,29 @@ if TYPE_CHECKING:
 _POWERS = 4
 
 
-def significance(fit: Fit, terms: Any, count: int, rng: np.random.Generator, given: int | None, adjust: bool) -> pd.DataFrame:
+def significance(
+    fit: Fit, terms: Any, count: int, rng: np.random.Generator, given: int | None, adjust: bool
+) -> pd.DataFrame:
     query, tables = Model.of(terms, fit.spaces[0].frame), []
     for kept, null in null_names(fit, given).items():
-        layers = [(dim, each) for dim, each in zip(fit.layers or [None], fit.estimates, strict=True) if kept is None or dim is None or dim > kept]
+        layers = [
+            (dim, each)
+            for dim, each in zip(fit.layers or [None], fit.estimates, strict=True)
+            if kept is None or dim is None or dim > kept
+        ]
         # Regression needs many draws for each covariate, so many vertex scores are summarised.
         room = count / 4 - sum((~each.model.per_vertex).sum() for _, each in layers)
         whole = sum(each.model.per_vertex.sum() for _, each in layers) <= room
 
-        def measure_for(space: Space, ensemble: Distribution, _: Complex, layers: Any = layers, whole: bool = whole) -> Measure:
+        def measure_for(
+            space: Space, ensemble: Distribution, _: Complex, layers: Any = layers, whole: bool = whole
+        ) -> Measure:
             own = Model.of(terms, space.frame)
-            scores = [_Scores(Model.of(each.model.terms, space.frame), ensemble, dim, whole) for dim, each in layers if adjust]
+            scores = [
+                _Scores(Model.of(each.model.terms, space.frame), ensemble, dim, whole)
+                for dim, each in layers
+                if adjust
+            ]
             return lambda c: [own.value(c), np.concatenate([np.zeros(0), *(each(c) for each in scores)])]
 
         values, scores = replicated(fit, kept, measure_for, count, rng)
@@ -53,7 +65,11 @@ class _Scores:
     def __init__(self, model: Model, ensemble: Distribution, dim: int | None, whole: bool) -> None:
         self.model, self.dim, self.whole = model, dim, whole
         self.fixed = ensemble.law.own_mean if isinstance(ensemble, Ensemble) else None
-        self.layer = None if self.fixed is not None else dict(zip(ensemble.space.free_dims, getattr(ensemble, "layers", ()), strict=False)).get(dim)
+        self.layer = (
+            None
+            if self.fixed is not None
+            else dict(zip(ensemble.space.free_dims, getattr(ensemble, "layers", ()), strict=False)).get(dim)
+        )
 
     def __call__(self, c: Complex) -> np.ndarray:
         expected = self.layer.expected(c) if hasattr(self.layer, "expected") else self.fixed
@@ -74,16 +90,24 @@ def _tested(values: np.ndarray, scores: np.ndarray, query: Model, fit: Fit, adju
     draws = values[1:]
     constant = np.ptp(draws, axis=0) <= 1e-11 * abs(draws).max(axis=0)
     mean, sd, standardised = draws.mean(axis=0), draws.std(axis=0, ddof=1), values
-    fitted = np.repeat([term in fit.terms for term in query.terms], [len(each.names) for each in query.statistics])
+    fitted = np.repeat(
+        [term in fit.terms for term in query.terms], [len(each.names) for each in query.statistics]
+    )
     expected, spread = mean, sd
     adjusted = adjust and scores.shape[1] < len(draws) / 2
     if adjusted:
         predicted, error, residuals = _regressed(values, scores)
         explained = (error < 1e-6 * sd) & ~constant
         fitted, usable = fitted | explained, ~(explained | constant)
-        expected, spread, standardised = np.where(usable, predicted, mean), np.where(usable, error, sd), np.where(usable, residuals, values)
+        expected, spread, standardised = (
+            np.where(usable, predicted, mean),
+            np.where(usable, error, sd),
+            np.where(usable, residuals, values),
+        )
     notes = [_note(fit, term) for term, statistic, _ in query for _ in statistic.names]
-    flags = np.select([constant, fitted], ["no variance under this null", "fitted, so it cannot test the model"], "")
+    flags = np.select(
+        [constant, fitted], ["no variance under this null", "fitted, so it cannot test the model"], ""
+    )
     skipped = "too few draws to adjust" * (adjust and not adjusted)
     columns = {
         "observed": values[0],
@@ -93,7 +117,9 @@ def _tested(values: np.ndarray, scores: np.ndarray, query: Model, fit: Fit, adju
         "z": np.divide(values[0] - expected, spread, out=np.full(len(mean), np.nan), where=~constant),
         "p_value": two_sided(standardised),
         "p_plain": two_sided(values),
-        "note": ["; ".join(filter(None, (flag, skipped, note))) for flag, note in zip(flags, notes, strict=True)],
+        "note": [
+            "; ".join(filter(None, (flag, skipped, note))) for flag, note in zip(flags, notes, strict=True)
+        ],
     }
     return pd.DataFrame(columns, query.names)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -108,6 +109,10 @@ class SparseChain(Chain):
         rates = np.zeros((state.top + 1, 3))
         for dim in self.dims:
             alive = counts[dim] + (2 + 0.02 * counts[dim - 1] if dim < 2 or counts[dim - 1] else 0.1)
+            if (
+                self.n <= 11 and dim <= 3
+            ):  # a small complex fills and empties often, so every dimension stays busy
+                alive = max(alive, min(comb(self.n, dim + 1) / 2, 20))
             if dim == 0:
                 rates[0, ANY] = self.n
             elif dim == 1:
@@ -140,7 +145,9 @@ class SparseChain(Chain):
             done = moves.advance(
                 self.state.address,
                 self.proposals,
-                energy, *self._steps(counted), self.x,
+                energy,
+                *self._steps(counted),
+                self.x,
                 out,
                 spacing,
                 done,
@@ -156,7 +163,9 @@ class SparseChain(Chain):
         """What each lowest simplex adds to the untapered components by being there. That needs no kernel."""
         steps, starts, _ = self._bound
         own = steps[: starts[self.dims[0] + 1]]
-        return np.bincount(own["offset"], own["scale"] * (own["function"] == 0), len(self.x)) * (taper.tau == 0)
+        return np.bincount(own["offset"], own["scale"] * (own["function"] == 0), len(self.x)) * (
+            taper.tau == 0
+        )
 
     def _steps(self, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The programme without the steps that `counted` stands for."""

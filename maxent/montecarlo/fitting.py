@@ -113,6 +113,9 @@ def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> tuple[Sampl
     ]
     theta = starts[int(np.argmax([system.most for system in systems]))][0]
     budget = Budget.for_size(sum(len(rows) for _, layers in starts for rows in layers))
+    budget.limit *= (
+        2 if all(each.is_small and each.compiled for each in systems) else 1
+    )  # their moves cost half as much
     samplers = [
         _near(system, times, layers, budget, rng)
         for system, times, (_, layers) in zip(systems, copies, starts, strict=True)

@@ -255,7 +255,9 @@ class ChainLaw(Law):
         """All that draws depend on, besides θ and their seed."""
         weights = self.evidence.weights / self.evidence.weights.sum()
         return [
-            Start(float(weight), phase.window, float(phase.memory), [chain.layers() for chain in phase.chains])
+            Start(
+                float(weight), phase.window, float(phase.memory), [chain.layers() for chain in phase.chains]
+            )
             for phase, weight in zip(self.evidence.phases, weights, strict=True)
         ]
 

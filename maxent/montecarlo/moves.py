@@ -114,7 +114,11 @@ def _birth_rate(c: State, dim: int, proposals: Proposals) -> float:
     near = proposals.rates[1, NEARBY] * near / (c.count[1] - c.present) if c.shared else 0.0
     if len(proposals.lottery) == 1:
         return proposals.rates[1, ANY] * proposals.pair_chance[0, 0] + near
-    return proposals.rates[1, ANY] * proposals.pair_chance[proposals.types[c.simplex[0]], proposals.types[c.simplex[1]]] + near
+    return (
+        proposals.rates[1, ANY]
+        * proposals.pair_chance[proposals.types[c.simplex[0]], proposals.types[c.simplex[1]]]
+        + near
+    )
 
 
 @inlined
@@ -172,7 +176,10 @@ def _step(
     if dim == 0:  # a heat-bath choice, since a plain flip can be periodic
         there, back = 1.0 + np.exp(-rise), 1.0
     else:
-        birth, death = _birth_rate(c, dim, proposals) * (c.count[dim] + 1 - c.present), proposals.rates[dim, REMOVE]
+        birth, death = (
+            _birth_rate(c, dim, proposals) * (c.count[dim] + 1 - c.present),
+            proposals.rates[dim, REMOVE],
+        )
         there, back = (death, birth) if c.present else (birth, death)
     odds = np.exp(min(-rise, 700.0)) if c.entries else energy.field_odds[dim, c.present]
     if random_fraction(c) * there >= back * odds or c.halt:

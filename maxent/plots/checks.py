@@ -17,21 +17,39 @@ def plot_check(table: pd.DataFrame) -> Figure:
     groups = table.groupby("statistic", sort=False)
     figure, axes = panels(len(groups), columns=4, width=3.2, height=2.6)
     for panel, (statistic, rows) in zip(axes, groups, strict=True):
+        if statistic in _COUNTS:  # these differ so in size that only their gaps can share an axis
+            rows = rows.assign(
+                **{column: rows[column] - rows["observed"] for column in ("mean", "low", "high", "observed")}
+            )
         nulls = [own for _, own in rows.groupby("null", sort=False)]
         for index, (own, colour) in enumerate(zip(nulls, COLOURS, strict=False)):
             _draws(panel, own, colour, 0.16 * (2 * index - len(nulls) + 1))
         data = max(nulls, key=len)
         histogram = bool(data["histogram"].iloc[0])
-        panel.plot(range(len(data)), data["observed"], "-" if len(data) > 25 else "o", color="black", markersize=3.5, linewidth=1, label="observed")
+        panel.plot(
+            range(len(data)),
+            data["observed"],
+            "-" if len(data) > 25 else "o",
+            color="black",
+            markersize=3.5,
+            linewidth=1,
+            label="observed",
+        )
         panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         if statistic in _COUNTS or histogram:
-            panel.set(xlabel=statistic if histogram else "dimension", title=_COUNTS.get(statistic, f"counts by {statistic}"))
+            panel.set(
+                xlabel=statistic if histogram else "dimension",
+                title=_COUNTS.get(statistic, f"counts by {statistic}"),
+            )
             panel.set_yscale("symlog", linthresh=1, linscale=0.4)
-            panel.set_ylim(bottom=-0.3)
+            panel.set(**{"ylim": (-0.3, None)} if histogram else {"ylabel": "draws − observed"})
         else:
             panel.set_title(literal(statistic))
             named = 1 < len(data) <= _MOST_NAMED
-            panel.set_xticks(range(len(data) * named), [literal(name).removeprefix(literal(statistic)) for name in data["value"]] * named)
+            panel.set_xticks(
+                range(len(data) * named),
+                [literal(name).removeprefix(literal(statistic)) for name in data["value"]] * named,
+            )
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     return figure
 
@@ -43,4 +61,6 @@ def _draws(panel: Any, rows: pd.DataFrame, colour: str, shift: float) -> None:
         panel.plot(places, rows["mean"], color=colour, linewidth=1, label=label)
     else:
         panel.vlines(places + shift, rows["low"], rows["high"], color=colour, linewidth=5, alpha=0.35)
-        panel.plot(places + shift, rows["mean"], "_", color=colour, markersize=9, markeredgewidth=2, label=label)
+        panel.plot(
+            places + shift, rows["mean"], "_", color=colour, markersize=9, markeredgewidth=2, label=label
+        )

@@ -17,7 +17,8 @@ from observables.compiled import inlined, kernel
 from observables.errors import InputError
 
 STEP = np.dtype(
-    [(name, np.int64) for name in ("function", "data", "offset", "width", "least_shared")] + [("scale", np.float64)]
+    [(name, np.int64) for name in ("function", "data", "offset", "width", "least_shared")]
+    + [("scale", np.float64)]
 )
 """One call in a chain's programme. Without a function, the change is simply `scale`."""
 
@@ -45,7 +46,14 @@ class Change:
             data = np.r_[data, self.inner.step(place, alive)[:2]].astype(float)
         alive.append(data)
         scale = self.scale * (self.inner.scale if self.inner else 1)
-        return address_of(self.function), data.ctypes.data, place.start, place.stop - place.start, self.least_shared, scale
+        return (
+            address_of(self.function),
+            data.ctypes.data,
+            place.start,
+            place.stop - place.start,
+            self.least_shared,
+            scale,
+        )
 
     def on_rows(self, rows: np.ndarray, components: int) -> sparse.csr_array:
         """For a kernel that reads only the proposal's vertices: its values on each of these rows."""

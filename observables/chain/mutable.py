@@ -52,9 +52,9 @@ class MutableComplex(Workspace):
         capacity[:2] = 0, min(capacity[1] + n, n * (n - 1) // 2 + 1)
         first = np.r_[0, np.cumsum(capacity)]
         corner_start = np.r_[0, np.cumsum(capacity * np.arange(1, self.top + 2))]
-        room = np.minimum(2 * np.bincount(layers[1].ravel() if counts[1] else [], minlength=n) + 4, max(n, 4)).astype(
-            int
-        )
+        room = np.minimum(
+            2 * np.bincount(layers[1].ravel() if counts[1] else [], minlength=n) + 4, max(n, 4)
+        ).astype(int)
         slots, pool = 1 << int(3 * first[-1]).bit_length(), 2 * room.sum() + 6 * n
         words = -(-n // 64) if n <= _MAX_BIT_MATRIX else 0
         self.allocate(count=self.top + 2, first=first, corner_start=corner_start, corners=corner_start[-1])
