@@ -52,7 +52,8 @@ class Estimate:
             solution,
             laws,
         )
-        self._family, self._sampled = (source, None) if isinstance(source, Family) else (None, source)
+        self._family = source if isinstance(source, Family) else None
+        self._sampled = None if isinstance(source, Family) else source
         self._index = ties.index if ties else np.arange(problem.model.size)
         self._sizes = np.bincount(self._index)
         self.laws: Sequence[Law] = [TiedLaw(law, ties, problem.taper) for law in laws] if ties else laws

@@ -49,8 +49,8 @@ def _independent(left: np.ndarray) -> np.ndarray:
     return kept
 
 
-def _axis(family: Family, k: int) -> np.ndarray:
-    return np.eye(1, family.size, k)[0]
+def _axis(family: Family, k: int | np.integer) -> np.ndarray:
+    return np.eye(1, family.size, int(k))[0]
 
 
 def evident_sides(family: Family, target: np.ndarray, free: np.ndarray) -> list[Inequality]:

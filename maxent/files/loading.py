@@ -163,7 +163,7 @@ def _typed(saved: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _estimate(problem: Problem, saved: dict[str, Any]) -> Estimate:
-    stored = _typed(saved, Estimate.STORED) | {
+    stored: dict[str, Any] = _typed(saved, Estimate.STORED) | {
         "face": list(map(_array, saved["face"])),
         "idle": np.array(saved["idle"], bool),
     }

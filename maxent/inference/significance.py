@@ -35,8 +35,8 @@ def significance(
     for kept, null in null_names(fit, given).items():
         layers = [
             (dim, each)
-            for dim, each in zip(fit.layers or [None], fit.estimates, strict=True)
-            if kept is None or dim is None or dim > kept
+            for dim, each in zip(fit.layers or [-1], fit.estimates, strict=True)
+            if kept is None or dim > kept
         ]
         # Regression needs many draws for each covariate, so many vertex scores are summarised.
         room = count / 4 - sum((~each.model.per_vertex).sum() for _, each in layers)
@@ -60,12 +60,12 @@ def significance(
 
 
 class _Scores:
-    """One layer's fitted statistics, less their means given the skeleton below."""
+    """One layer's fitted statistics, less their means given the skeleton below. `dim` is -1 without layers."""
 
-    def __init__(self, model: Model, ensemble: Distribution, dim: int | None, whole: bool) -> None:
+    def __init__(self, model: Model, ensemble: Distribution, dim: int, whole: bool) -> None:
         self.model, self.dim, self.whole = model, dim, whole
         self.fixed = ensemble.law.own_mean if isinstance(ensemble, Ensemble) else None
-        self.layer = (
+        self.layer: Any = (
             None
             if self.fixed is not None
             else dict(zip(ensemble.space.free_dims, getattr(ensemble, "layers", ()), strict=False)).get(dim)
@@ -75,7 +75,7 @@ class _Scores:
         expected = self.layer.expected(c) if hasattr(self.layer, "expected") else self.fixed
         if expected is None:
             return np.zeros(0)
-        scores = self.model.value(c if self.dim is None else c.skeleton(self.dim)) - expected
+        scores = self.model.value(c if self.dim < 0 else c.skeleton(self.dim)) - expected
         found = [scores[~self.model.per_vertex]]
         for _, statistic, place in self.model:
             if statistic.per_vertex:
