@@ -1,3 +1,5 @@
+from .adjacency.growth import holme_kim as holme_kim
+from .adjacency.study import adjacency_study as adjacency_study
 from .comparison import compare as compare
 from .delta import Delta as Delta
 from .delta import erdos_renyi as erdos_renyi

@@ -29,6 +29,8 @@ def choose_engine(
 
 def exact_or_refuse(space: Space, model: Model, taper: Taper | None = None) -> Engine:
     try:
+        if taper and len(taper.pins):
+            raise TooLargeError("tapered degrees have no exact sum")
         if taper:
             return census(space, model).tapered(taper)
         return Independent(space, model) if is_independent(space, model) else exact_engine(space, model)

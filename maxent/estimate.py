@@ -113,7 +113,9 @@ class Estimate:
         if self.model.per_vertex.any() and isinstance(self._family, Logistic):
             return bias_and_contrast(self._family, self._solution, self._sizes)
         # Elsewhere one vertex's degree is taken to vary as a Poisson count does.
-        contrast = (self._sizes - 1) / np.maximum(self._solution.mean, 1e-300)
+        taper = self.problem.taper
+        stiffness = 2 * np.bincount(self._index, taper.tau) / self._sizes**2 if taper else 0
+        contrast = (self._sizes - 1) * (1 / np.maximum(self._solution.mean, 1e-300) + stiffness)
         return np.full(len(self._sizes), np.nan if self.model.per_vertex.any() else 0.0), contrast
 
     @cached_property

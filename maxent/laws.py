@@ -24,7 +24,7 @@ def law_for(
     seed: int = 0,
     tie: bool = True,
 ) -> Law:
-    if tie and (ties := Ties.of(space, model, theta, *face)):
+    if tie and (ties := Ties.of(space, model, theta, *face, *([taper.tau, taper.centre] if taper else []))):
         reduced = (
             ties.common(theta),
             [ties.common(direction) for direction in face],

@@ -39,7 +39,8 @@ class Problem:
 
     def ties(self) -> Ties | None:
         first = self.groups[0]
-        return Ties.of(first.space, first.model, self.target) if len(self.groups) == 1 else None
+        taus = [self.taper.tau] if self.taper else []
+        return Ties.of(first.space, first.model, self.target, *taus) if len(self.groups) == 1 else None
 
     @property
     def copies(self) -> list[int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from observables.term import Term, Terms
 class Taper:
     tau: np.ndarray
     centre: np.ndarray
+    pins: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
+    """Where degrees are summed by class: the τ and the centre of each vertex's own degree, if it is tapered."""
 
     @classmethod
     def of(cls, choice: Any, model: Model, centre: np.ndarray) -> Taper | None:
@@ -28,11 +30,11 @@ class Taper:
             if term in named and isinstance(choice, Mapping):
                 value = next(value for key, value in choice.items() if term in as_terms(key))
                 tau[place] = assigned({term: value}, model.frame, "taper")[1]
-            elif term in named and not model.per_vertex[place].any():
+            elif term in named and not (choice is True and model.per_vertex[place].any()):
                 tau[place] = 1 / np.maximum(abs(centre[place]), 1)
-            if term in named and choice is not True and model.per_vertex[place].any():
+            if tau[place].any() and model.per_vertex[place].any() and term.name != "degree(1)":
                 raise InputError(
-                    f"{term.name} has a parameter per vertex, and cannot be tapered; taper gw_degree instead"
+                    f"{term.name} cannot be tapered; of the terms with a parameter per vertex, only degree(1) can"
                 )
         if (tau < 0).any():
             raise InputError(f"τ must not be negative; got {tau.min():g}")
@@ -42,13 +44,17 @@ class Taper:
         return (x - self.centre) ** 2 @ self.tau
 
     def padded(self, before: int, after: int) -> Taper:
-        return Taper(np.pad(self.tau, (before, after)), np.pad(self.centre, (before, after)))
+        return Taper(np.pad(self.tau, (before, after)), np.pad(self.centre, (before, after)), self.pins)
 
     def tied(self, ties: Any) -> Taper:
-        return Taper(ties.common(self.tau), ties.summed(self.centre))
+        pins = self.pins
+        for _, statistic, place in ties.full:
+            if statistic.per_vertex and self.tau[place].any():
+                pins = np.column_stack([self.tau[place], self.centre[place]])
+        return Taper(ties.common(self.tau * ~ties.full.per_vertex), ties.summed(self.centre), pins)
 
     def scaled(self, factor: float) -> Taper:
-        return Taper(factor * self.tau, self.centre)
+        return Taper(factor * self.tau, self.centre, self.pins * [factor, 1])
 
 
 def tapered_terms(choice: Any, terms: Terms) -> tuple[Term, ...]:

@@ -1,11 +1,17 @@
+from .adjacency import cliques as cliques
 from .adjacency import gw_cofaces as gw_cofaces
 from .adjacency import gw_degree as gw_degree
 from .adjacency import gw_s_star as gw_s_star
+from .adjacency import gw_t_star as gw_t_star
+from .adjacency import s_star as s_star
+from .adjacency import s_star_tuples as s_star_tuples
+from .adjacency import t_star as t_star
 from .complex import Complex as Complex
 from .counts import betti as betti
 from .counts import euler as euler
 from .counts import f as f
 from .counts import phi as phi
+from .covariates import activity as activity
 from .covariates import degree as degree
 from .covariates import match as match
 from .covariates import mix as mix
@@ -15,6 +21,7 @@ from .covariates import weighted as weighted
 from .custom import observable as observable
 from .errors import InputError as InputError
 from .errors import TooLargeError as TooLargeError
+from .factors import average_clustering as average_clustering
 from .factors import s_star_factors as s_star_factors
 from .factors import t_star_factors as t_star_factors
 from .indicators import a as a

@@ -5,15 +5,18 @@ from functools import partial
 from numbers import Real
 
 import numpy as np
+from scipy.special import comb
 
 from observables.chain import view
 from observables.chain.change import Change
-from observables.chain.state import State
+from observables.chain.completions import of_cliques
+from observables.chain.mutable import MAX_DIM
+from observables.chain.state import State, adjacent, edge_id
 from observables.complex import Complex
 from observables.errors import InputError, whole_number
-from observables.factors import s_star_factors
+from observables.factors import s_star_factors, t_star_factors
 from observables.rows import face_positions
-from observables.term import Frame, Statistic, Term
+from observables.term import Frame, Statistic, Term, Weights
 
 Score = Callable[[np.ndarray], np.ndarray]
 
@@ -21,6 +24,53 @@ Score = Callable[[np.ndarray], np.ndarray]
 def gw_s_star(alpha: float) -> Term:
     """Σ over edges of e^α (1 − (1 − e^−α)^S*), which is ERGM's gwesp with a fixed decay."""
     return _scored(f"gw_s_star({_decay(alpha)})", 1, _geometric(alpha), s_star_factors, _s_star_change)
+
+
+def s_star(k: int) -> Term:
+    """The edges with exactly k closed triangles."""
+    return _scored(
+        f"s_star({whole_number(k, 'k in s_star(k)')})",
+        1,
+        lambda s: 1.0 * (s == k),
+        s_star_factors,
+        _s_star_change,
+    )
+
+
+def s_star_tuples(k: int) -> Term:
+    """Σ over edges of C(S*, k): sets of k closed triangles on one edge. Σ T* = 2 s_star_tuples(2) − 12 cliques(4)."""
+    name = f"s_star_tuples({whole_number(k, 'k in s_star_tuples(k)', 1)})"
+    return _scored(name, 1, lambda s: comb(s, k).round(), s_star_factors, _s_star_change)
+
+
+def t_star(k: int) -> Term:
+    """The closed triangles with exactly k other vertices adjacent to just two corners."""
+    return _scored(
+        f"t_star({whole_number(k, 'k in t_star(k)')})",
+        1,
+        lambda t: 1.0 * (t == k),
+        t_star_factors,
+        _t_star_change,
+    )
+
+
+def gw_t_star(alpha: float) -> Term:
+    """Σ over closed triangles of e^α (1 − (1 − e^−α)^T*)."""
+    return _scored(f"gw_t_star({_decay(alpha)})", 1, _geometric(alpha), t_star_factors, _t_star_change)
+
+
+def cliques(k: int) -> Term:
+    """The graph's cliques of k vertices."""
+    name = f"cliques({whole_number(k, 'k in cliques(k)', 1)})"
+    if k <= 3:
+        weights = [Weights.uniform(k - 1, boundary=k == 3)]
+        return Term(name, min(k - 1, 1), lambda frame: Statistic.linear([name], frame, weights))
+
+    def value(c: Complex) -> np.ndarray:
+        return np.array([c.skeleton(1).with_cliques(k - 2).phi(k - 1)], float)
+
+    change = of_cliques(k, Change(None, [k - 1])) if k <= MAX_DIM else None
+    return Term(name, 1, lambda _: Statistic([name], value, True, change=change, nonnegative=True))
 
 
 def _decay(alpha: float) -> str:
@@ -74,7 +124,10 @@ def _scored(
     def expand(frame: Frame) -> Statistic:
         scores = score(np.arange(len(frame.labels) + 2))
         change = Change(
-            function, [dim], scores, least_shared=int(function is not _coface_change and scores[0] == 0)
+            function,
+            [dim],
+            scores,
+            least_shared=int(function is _t_star_change or (function is _s_star_change and scores[0] == 0)),
         )
         return Statistic(
             [name], lambda c: score(factors(c)).sum(keepdims=True), True, change=change, nonnegative=True
@@ -89,4 +142,40 @@ def _s_star_change(c: State) -> float:
         for end in range(2):
             factor = view.partners(c, index, end)
             change += c.data[factor + 1] - c.data[factor]
+    return change
+
+
+def _t_star_change(c: State) -> float:
+    """The new triangles' scores, and the shift of each triangle (end, w, x) on an edge to a common neighbour w.
+
+    The other end becomes adjacent to two of its corners, or to all three if x is a common neighbour too.
+    """
+    change = 0.0
+    for index in range(c.shared):
+        w, inner = c.common[index], 0
+        for other in range(c.shared):
+            inner += adjacent(c, w, c.common[other])
+        change += c.data[c.shared - 1 + view.partners(c, index, 0) + view.partners(c, index, 1) - 3 * inner]
+        for end in range(2):
+            u, v, found = c.simplex[end], c.simplex[1 - end], 0
+            few, many = (u, w) if c.degree[u] < c.degree[w] else (w, u)
+            for position in range(c.start[few], c.start[few] + c.degree[few]):
+                c.scratch[found] = x = c.neighbours[position]
+                found += x != v and adjacent(c, many, x)
+            for i in range(found):
+                x, all_three = c.scratch[i], 0
+                shared_too = adjacent(c, v, x)
+                if shared_too and x < w:
+                    continue
+                for j in range(found):
+                    all_three += adjacent(c, x, c.scratch[j])
+                sides = (
+                    found
+                    + c.partners[edge_id(c, u, x)]
+                    - c.present * shared_too
+                    + c.partners[edge_id(c, w, x)]
+                )
+                factor = sides - 3 - 3 * all_three
+                change += c.data[factor + 1 - 2 * shared_too] - c.data[factor]
+            c.work += (found * found + c.degree[few]) >> 4
     return change

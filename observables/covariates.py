@@ -48,6 +48,23 @@ def _each_vertex(c: State) -> float:
     return 0.0
 
 
+def activity(attribute: str, d: int = 1) -> Term:
+    """For each level of an attribute, the sum of `degree(d)` over the vertices that have it."""
+
+    def expand(name: str, values: pd.Series) -> Expansion:
+        levels, codes = _levels(values)
+        return [f"{name}[{level}]" for level in levels], codes
+
+    return _of_attribute("activity", attribute, d, _each_vertex, expand)
+
+
+def _levels(values: pd.Series) -> tuple[list[Any], np.ndarray]:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.cat.categories.tolist(), values.cat.codes.to_numpy()
+    distinct, codes = number(label_array(values))
+    return distinct.tolist(), codes
+
+
 def match(attribute: str, d: int = 1) -> Term:
     """The d-simplices whose vertices all have the same value of an attribute."""
     return _of_attribute(
@@ -66,11 +83,7 @@ def mix(attribute: str, d: int = 1) -> Term:
     """For each combination of an attribute's levels, the d-simplices that have it."""
 
     def expand(name: str, values: pd.Series) -> Expansion:
-        if isinstance(values.dtype, pd.CategoricalDtype):
-            levels, codes = values.cat.categories.tolist(), values.cat.codes.to_numpy()
-        else:
-            distinct, codes = number(label_array(values))
-            levels = distinct.tolist()
+        levels, codes = _levels(values)
         if (count := comb(len(levels) + d, d + 1)) > MAX_COMBINATIONS:
             raise TooLargeError(
                 f"{name} has {count:,} combinations of {len(levels):,} levels, past the limit of "

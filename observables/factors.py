@@ -31,6 +31,17 @@ def t_star_factors(c: Any) -> np.ndarray:
     return _t_stars(_starts(ends, c.f(0)), neighbours, around, factors.sum() // 3)
 
 
+def average_clustering(c: Any) -> float:
+    """The mean over all vertices of the share of a vertex's pairs of neighbours that are joined; 0 below degree 2."""
+    c = _graph(c)
+    ends = c.rows(1).ravel()
+    degrees, closed = (
+        np.bincount(ends, minlength=c.f(0)),
+        np.bincount(ends, np.repeat(s_star_factors(c), 2), c.f(0)),
+    )
+    return float((closed / np.maximum(degrees * (degrees - 1), 1)).sum() / max(c.f(0), 1))
+
+
 def _starts(vertices: np.ndarray, n: int) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(np.bincount(vertices, minlength=n))])
 

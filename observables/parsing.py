@@ -20,8 +20,8 @@ BUILT_IN: dict[str, Callable[..., Term]] = {
     for module, names in (
         (counts, "f phi euler betti"),
         (indicators, "a b"),
-        (covariates, "degree match mix total spread weighted"),
-        (adjacency, "gw_s_star gw_degree gw_cofaces"),
+        (covariates, "activity degree match mix total spread weighted"),
+        (adjacency, "s_star t_star s_star_tuples cliques gw_s_star gw_t_star gw_degree gw_cofaces"),
     )
     for name in names.split()
 }

@@ -126,7 +126,7 @@ def solve_by_sampling(
         dependent = {k: each for k, each in relations.items() if each not in broken}
         free = np.array([k for k in range(len(theta)) if k not in dependent], int)
         step, distance, limit = _normal_step(mixtures, target, free, broken)
-        shift = _folded(theta, dependent) - theta
+        shift = folded(theta, dependent) - theta
         if (
             final
             and distance < 0.6
@@ -160,7 +160,7 @@ def _last_step(
     return found if even and not found.sides else None
 
 
-def _folded(theta: np.ndarray, dependent: dict[int, Inequality]) -> np.ndarray:
+def folded(theta: np.ndarray, dependent: dict[int, Inequality]) -> np.ndarray:
     """The same law with θ = 0 on each dependent statistic."""
     theta = theta.copy()
     for k, relation in dependent.items():

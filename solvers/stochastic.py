@@ -1,9 +1,18 @@
-"""Stochastic approximation: move θ while one chain keeps running."""
+"""Stochastic approximation: move θ while the chains keep running."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import optax
+
+from solvers import hull
+from solvers.diagnostics import effective_size, mean_variance
+from solvers.errors import ConvergenceError
+from solvers.newton import inverse
+from solvers.sampling import Mixture, SampledSolution, folded
+from solvers.solution import Solution
+
+_ATTEMPTS = 4
 
 
 def approximate(
@@ -12,18 +21,65 @@ def approximate(
     start: np.ndarray,
     response: np.ndarray,
     rounds: int,
+    rate: float = 0.3,
 ) -> np.ndarray:
-    """Robbins–Monro steps θ += rate · response @ (x − x̄), averaged over the last third.
+    """Robbins–Monro steps θ += rate · response @ (x − x̄), averaged over the second half.
 
-    `advance(θ)` runs the chain a little and returns its statistics; `response` is roughly their inverse covariance.
-    No component moves by more than 0.5 or its standard error in a round.
+    `advance(θ)` runs the chains a little and returns their statistics; `response` is roughly the inverse
+    covariance of those. No component moves by more than 0.5 or its standard error in a round.
     """
     import jax
 
     with jax.enable_x64(True):
-        rates = np.array(optax.cosine_decay_schedule(0.3, rounds, alpha=0.1)(np.arange(rounds)))
-    path = [start]
-    for rate in rates:
-        step = rate * response @ (advance(path[-1]) - target)
-        path.append(path[-1] + step / max(1, (abs(step) / np.maximum(np.sqrt(np.diag(response)), 0.5)).max()))
-    return np.mean(path[-rounds // 3 :], axis=0)
+        rates = np.array(optax.cosine_decay_schedule(rate, rounds, alpha=0.25)(np.arange(rounds)))
+    path, most = [start], np.maximum(np.sqrt(np.diag(response)), 0.5)
+    for each in rates:
+        step = each * response @ (advance(path[-1]) - target)
+        path.append(path[-1] + step / max(1, (abs(step) / most).max()))
+    return np.mean(path[-rounds // 2 :], axis=0)
+
+
+def solve_by_averaging(
+    advance: Callable[[np.ndarray], np.ndarray],
+    draw: Callable[[np.ndarray], Mixture],
+    target: np.ndarray,
+    start: np.ndarray,
+    response: np.ndarray,
+    names: Sequence[str],
+) -> SampledSolution:
+    """For more parameters than a sample's covariance can steer: approximate, then verify on fresh draws.
+
+    Every mean must be within 0.15 of a standard deviation of its target, or within the draws' own error.
+    """
+    theta = start
+    for attempt in range(_ATTEMPTS):
+        theta = approximate(advance, target, theta, response, 40 * (attempt + 1), 0.25 / (attempt + 1))
+        mixture = draw(theta)
+        draws = mixture.samples[int(mixture.log_weights.argmax())].statistics
+        rows, gap = (
+            draws.reshape(-1, len(target)),
+            abs(mixture.copies * mixture.mean - target) / mixture.copies,
+        )
+        allowed = 0.15 * rows.std(axis=0) + 4 * np.sqrt(mean_variance(draws)) + 1e-9 * abs(target)
+        if (gap <= allowed).all():
+            relations = hull.dependencies(mixture.table())
+            free = np.setdiff1d(range(len(target)), list(relations))
+            # The inverse of a sample covariance is too large, by about this factor.
+            shrink = max(1 - np.sum(1 / effective_size(draws[..., free])), 0.3)
+            covariance = shrink * inverse(mixture.copies * np.cov(rows[:, free].T))
+            mean = mixture.copies * mixture.mean
+            solution = Solution(
+                folded(theta, relations),
+                0.0,
+                mean,
+                covariance,
+                free,
+                dependent=tuple(relations.items()),
+                solver="stochastic approximation",
+            )
+            return SampledSolution(solution, [mixture], 0 * theta)
+    worst = int(np.argmax(gap / np.maximum(allowed, 1e-300)))
+    raise ConvergenceError(
+        f"after {_ATTEMPTS} rounds of stochastic approximation, mean {names[worst]} was "
+        f"{mixture.copies * mixture.mean[worst]:.6g} against a target of {target[worst]:.6g}"
+    )

@@ -50,9 +50,12 @@ TERMS = (
     + 'b(4, 5) + b(dim=2) + b(4, 5, 6, 7) + match("class", 1) + match("class", 2) + 0.5 * match("class", 3)'
     + "gw_s_star(0) + 3 * gw_s_star(0.7)"
     + 'degree(1) + degree(2) + mix("class", 1) + mix("class", 2) + total("age", 1) + total("age", 0) + spread("age", 2)'
+    + 'activity("class", 1) + activity("class", 2)'
     + "gw_degree(0.4) + gw_cofaces(2, 0.3) + gw_cofaces(3, 1)"
     + obs.weighted(lambda simplex: sum(simplex) ** 0.5, 2)
     + obs.weighted({(2, 1): 3, (4, 5): -1})
+    + "s_star(0) + s_star(2) + s_star_tuples(2) + t_star(0) + t_star(3) + gw_t_star(0.8) + cliques(2) + cliques(3)"
+    + "cliques(4) + cliques(5)"
     + two_stars
     + walks
 )

@@ -4,6 +4,7 @@ import sys
 import pytest
 from truth import EXPECTED
 
+import maxent
 from maxent.command import main
 
 
@@ -95,3 +96,12 @@ def test_from_a_file_to_a_conclusion(run, tmp_path):
 
 def test_a_missing_file(run, tmp_path):
     assert "absent.txt" in run("fit", tmp_path / "absent.txt")[0]
+
+
+def test_adjacency(run, tmp_path):
+    c = maxent.holme_kim(300, 900, triad_probability=0.7, seed=1)
+    maxent.write(c, tmp_path / "grown.json")
+    status, text = run(
+        "adjacency", tmp_path / "grown.json", "--seed", 1, "--json", "--plot", tmp_path / "a.png"
+    )
+    assert status == 0 and sum(json.loads(text)["s_star_histogram"]) == 900 and (tmp_path / "a.png").exists()

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from maxent.command import checks, draws, files, fits
+from maxent.command import checks, draws, files, fits, studies
 from maxent.command.reading import with_shared_options
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for subcommand in (
     draws.sample,
     checks.check,
     checks.test,
+    studies.adjacency,
     files.convert,
 ):
     app.command()(with_shared_options(subcommand))

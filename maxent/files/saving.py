@@ -114,7 +114,7 @@ def _estimate(estimate: Estimate) -> dict[str, Any]:
     chains = [_chains(law) for law in estimate.laws] if estimate.is_sampled else None
     return _stored(estimate, Estimate.STORED) | {
         "target": estimate.target,
-        "taper": taper and vars(taper),
+        "taper": taper and {"tau": taper.tau, "centre": taper.centre},
         "chains": chains,
     }
 

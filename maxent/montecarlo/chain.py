@@ -137,7 +137,9 @@ class SparseChain(Chain):
         lowest, counted = self.dims[0], self._counted(taper)
         field[lowest] += tilt.theta @ counted
         odds = np.exp(np.column_stack([-field, field]).clip(max=700))
-        energy = moves.Energy(np.array(tilt.theta), taper.tau, taper.centre, field, odds, lowest, self.window)
+        energy = moves.Energy(
+            np.array(tilt.theta), taper.tau, taper.centre, taper.pins, field, odds, lowest, self.window
+        )
         self.x -= counted * self.state.counts[lowest]
         while done < draws * spacing and self.work < work_limit:
             header = self.state.header

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,9 @@ from maxent.problem import Problem
 from observables.errors import TooLargeError
 from solvers.errors import ConvergenceError
 from solvers.sampling import Mixture, SampledSolution, solve_by_sampling
+from solvers.stochastic import solve_by_averaging
+
+_MANY = 30  # with more parameters than this, a sample's covariance is too rough for Newton's method
 
 
 @dataclass
@@ -64,6 +68,12 @@ class _Sampler:
             raise Escaped
         return mixture
 
+    def advance(self, theta: np.ndarray) -> np.ndarray:
+        """The statistics over the next few sweeps of the chains that are near the target."""
+        phase = min(self.phases, key=lambda each: abs(each.count - self.count) if len(self.phases) > 1 else 0)
+        records = phase.run(self.system.tilt(theta), 4, max(1, 2e5 / phase.chains[0].sweep / 8), tune=True)
+        return self.copies * self.system.statistics(records, theta, self.rng).mean(axis=(0, 1))
+
     def _move_cut(self) -> None:
         """Keep the cut midway between the phases, unless one of them leans on it."""
         sparse, dense = (phase.records[..., COUNT] for phase in self.phases)
@@ -87,9 +97,7 @@ def fit_by_chains(
             else OTHER_MODELS
         )
         advice = "" if "layered=True" in str(error) else f". {others}"
-        raise type(error)(
-            f"{problem.model.terms} could not be fitted by Monte Carlo: {error}{advice}"
-        ) from None
+        raise type(error)(f"the model could not be fitted by Monte Carlo: {error}{advice}") from None
 
 
 def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> tuple[SampledSolution, list[ChainLaw]]:
@@ -112,13 +120,13 @@ def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> tuple[Sampl
         for system, group in zip(systems, groups, strict=True)
     ]
     theta = starts[int(np.argmax([system.most for system in systems]))][0]
-    budget = Budget.for_size(sum(len(rows) for _, layers in starts for rows in layers))
-    budget.limit *= (
-        2 if all(each.is_small and each.compiled for each in systems) else 1
-    )  # their moves cost half as much
+    budget = Budget.for_size(sum(len(rows) for _, layers, _ in starts for rows in layers))
+    if all(each.is_small and each.compiled for each in systems):
+        budget.limit *= 2  # their moves cost half as much
+
     samplers = [
         _near(system, times, layers, budget, rng)
-        for system, times, (_, layers) in zip(systems, copies, starts, strict=True)
+        for system, times, (_, layers, _) in zip(systems, copies, starts, strict=True)
     ]
 
     def draw(theta: np.ndarray, final: bool) -> list[Mixture]:
@@ -131,7 +139,17 @@ def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> tuple[Sampl
     try:
         if solvable and system.model.linear and _far_phase_lasts(system, theta, sampler.count, budget, rng):
             raise Escaped
-        found = solve_by_sampling(draw, target, theta, names, solver)
+        if len(samplers) == 1 and len(target) > _MANY and not system.is_small:
+            found = solve_by_averaging(
+                sampler.advance,
+                partial(sampler.draw, final=True),
+                target,
+                theta,
+                starts[0][2] / copies[0],
+                names,
+            )
+        else:
+            found = solve_by_sampling(draw, target, theta, names, solver)
     except Escaped:
         if not solvable:
             raise ConvergenceError(_runaway(samplers)) from None

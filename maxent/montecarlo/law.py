@@ -14,7 +14,7 @@ from maxent.law import Law
 from maxent.laws import law_for
 from maxent.montecarlo.chain import COUNT, PENALTY, Chain
 from maxent.montecarlo.integration import log_partition
-from maxent.montecarlo.phase import Budget, Phase, branched, each_chain
+from maxent.montecarlo.phase import LEAST_EFFECTIVE, Budget, Phase, branched, each_chain
 from maxent.montecarlo.starts import complete_log_weight, explore, visits_complete
 from maxent.montecarlo.system import System
 from maxent.phases import OTHER_MODELS, sampled_phases
@@ -37,7 +37,8 @@ def wanted_size(phase: Phase) -> float:
     """The effective sample size to aim for: more where it is cheap, as in small spaces, whose tails are heavy."""
     system = phase.system
     least, most = (400, 400) if not system.compiled else (3000, 8000) if system.is_small else (500, 2000)
-    return max(np.clip(4e6 / (phase.memory * phase.chains[0].sweep), least, most), 3 * system.model.size)
+    cost = phase.memory * phase.sweep_work
+    return np.clip(4e6 / cost, np.clip(1e8 / cost, LEAST_EFFECTIVE, least), most)
 
 
 def tolerance(phase: Phase) -> float:

@@ -47,6 +47,8 @@ class Energy(NamedTuple):
     theta: np.ndarray
     tau: np.ndarray
     centre: np.ndarray
+    pins: np.ndarray
+    """A taper on each vertex's degree, as rows (τ, centre); or no rows."""
     field: np.ndarray
     field_odds: np.ndarray
     """exp(∓field), for adding and for removing: most moves in a sparse graph change nothing else."""
@@ -173,6 +175,10 @@ def _step(
         k = c.touched[entry]
         delta = sign * c.delta[k]
         rise += delta * (energy.theta[k] + energy.tau[k] * (2 * (x[k] - energy.centre[k]) + delta))
+    if dim == 1 and len(energy.pins):
+        for end in range(2):
+            v = c.simplex[end]
+            rise += energy.pins[v, 0] * (2 * sign * (c.degree[v] - energy.pins[v, 1]) + 1)
     if dim == 0:  # a heat-bath choice, since a plain flip can be periodic
         there, back = 1.0 + np.exp(-rise), 1.0
     else:
@@ -221,6 +227,8 @@ def advance(
         for k in range(len(x)):
             out[row, k] = x[k]
             out[row, -1] += energy.tau[k] * (x[k] - energy.centre[k]) ** 2
+        for v in range(len(energy.pins)):
+            out[row, -1] += energy.pins[v, 0] * (c.degree[v] - energy.pins[v, 1]) ** 2
         out[row, -3] = c.count[energy.lowest]
         for dim in range(energy.lowest + 1, len(energy.field)):
             out[row, -2] += c.count[dim]

@@ -34,7 +34,7 @@ class Budget:
 
     @classmethod
     def for_size(cls, simplices: float) -> Budget:
-        return cls(5e8 + 8000 * simplices)
+        return cls(8e8 + 20_000 * simplices)
 
     @property
     def left(self) -> float:
@@ -88,6 +88,8 @@ class Phase:
         """The autocorrelation time of the slowest statistic, in sweeps."""
         self.records = np.zeros((len(chains), 0, system.inner.size + 3))
         """The last records, shaped (chains, draws, columns)."""
+        self.sweep_work = self.chains[0].sweep
+        """What one sweep of one chain last cost."""
         self.confine(window)
 
     def confine(self, window: tuple[int, int], fence: bool = False) -> None:
@@ -111,8 +113,12 @@ class Phase:
                 parts.append(chain.run(tilt, draws // 4 if tune else draws, sweeps, limit))
             return np.concatenate(parts)
 
-        records = each_chain(task, self.chains, draws * sweeps * self.chains[0].sweep)
-        self.budget.spent += sum(chain.work for chain in self.chains) - before
+        records = each_chain(task, self.chains, draws * sweeps * self.sweep_work)
+        spent = sum(chain.work for chain in self.chains) - before
+        self.budget.spent, self.sweep_work = (
+            self.budget.spent + spent,
+            max(spent / (len(self.chains) * draws * sweeps), 1),
+        )
         counts, (low, high) = np.concatenate(records)[:, COUNT], self.window
         if self.fence and ((counts <= low) | (counts >= high - 1)).any():
             raise Escaped
@@ -147,8 +153,19 @@ class Phase:
                 self.chains = list(map(self.system.suited, self.chains, self.records[:, -1, COUNT]))
             self.records = self.run(tilt, draws, length / draws, tune=True)
             self.system.check_changes(self.chains[0])
-            if length > 8 and _worst(r_hat(_watched(self.records)), max, 1) < 1.15:
+            discord = _worst(r_hat(_watched(self.records)), max, 1)
+            if length > 8 and discord < 1.15:
                 break
+            if (
+                tilt.taper
+                and length >= 64
+                and discord > 3
+                and self.budget.spent - begun > self.budget.limit / 30
+            ):
+                raise ConvergenceError(
+                    "chains from different starts are still far apart, so the model is "
+                    f"glassy{self._evidence([*self.records])}"
+                )
             if may_part and length > 8 and (not self.system.is_small or self.budget.spent - begun > 2e7):
                 early, late = (half.mean(axis=1) for half in np.split(self.records[..., COUNT], 2, axis=1))
                 # A gap that is small next to the space needs longer to show that it is not just slow drift.
@@ -168,8 +185,10 @@ class Phase:
         """
         chains, spacing, begun = len(self.chains), max(round(self.memory / 3), 1), self.budget.spent
         self.run(tilt, 1, 3 * self.memory)
+        least = max(16, 2 * self.system.model.size // chains)  # a covariance needs more draws than statistics
+        spacing = min(spacing, max(int(effective * self.memory / chains / least), 1))
         records = self.run(
-            tilt, max(int(0.6 * min(effective, 400) * self.memory / spacing / chains), 16), spacing
+            tilt, max(int(0.6 * min(effective, 400) * self.memory / spacing / chains), least), spacing
         )
         while True:
             self.records, watched = records, _watched(records)

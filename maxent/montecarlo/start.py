@@ -71,8 +71,8 @@ def pseudo_likelihood(
 
 def first_theta(
     system: System, target: np.ndarray, observed: Sequence[Complex], rng: np.random.Generator
-) -> tuple[np.ndarray, list[np.ndarray]]:
-    """θ near the answer for one space, and the layers of a complex near the target.
+) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
+    """θ near the answer for one space, the layers of a complex near the target, and a rough inverse covariance.
 
     A taper holds the chain there meanwhile, however unstable the model; its pull is what moves θ.
     """
@@ -81,17 +81,21 @@ def first_theta(
     )
     theta, free = independent_theta([system], [1], target), explicit.walls == 0
     if system.is_small:  # chains there go wherever θ sends them, so Newton's method needs no escort
-        return (theta + 2 * system.upper_counts) * free, system.random_layers(0, rng)
+        return (theta + 2 * system.upper_counts) * free, system.random_layers(0, rng), np.zeros(0)
     chain = explicit.chain(
         explicit.layers_of(observed[0]) if observed else explicit.random_layers(0, rng), rng, local=True
     )
     unit = 1 / np.maximum(abs(target), 1)
-    response, taper = np.diag(unit), system.taper or Taper(unit * free, target)
+    response, taper = np.diag(unit), system.taper or Taper(unit * free * ~system.model.per_vertex, target)
+    if system.model.per_vertex.any():
+        response = np.diag(unit / 2)
     if observed:
         pseudo, covariance = pseudo_likelihood(explicit, observed, rng)
         if (np.diag(covariance) < 100).all():
             theta, response = pseudo, covariance / 2 + np.diag(unit * (np.diag(covariance) == 0))
-    response = (response + np.diag(2 * taper.tau)) * np.outer(free, free)
+    response = response * np.outer(free, free)
+    pinned = unit * explicit.model.per_vertex * bool(len(taper.pins))
+    pull = np.diag(2 * (taper.tau + pinned) * free)
     allowance = Budget.for_size(max(chain.sweep, abs(target).max())).limit / 400
 
     def advance(theta: np.ndarray) -> np.ndarray:
@@ -102,5 +106,5 @@ def first_theta(
         )
         return records[:, :COUNT].mean(axis=0) if len(records) else explicit.value(chain.layers())
 
-    theta = approximate(advance, target, theta * free, response, 30 if observed else 80)
-    return theta, chain.layers()[: system.dims.stop]
+    theta = approximate(advance, target, theta * free, response + pull, 30 if observed else 80)
+    return theta, chain.layers()[: system.dims.stop], response + pull * bool(system.taper)

@@ -14,6 +14,7 @@ MAX_VISITED = comb(2000, 2)
 """The most simplices of the lowest free dimension for which the complete complex is tried."""
 _MAX_FILLED = 200_000
 _DENSER = 4
+_FEW_WEIGHTS = 10
 
 
 def visits_complete(system: System) -> bool:
@@ -25,7 +26,7 @@ def explore(
     system: System, tilt: Tilt, budget: Budget, rng: np.random.Generator, near: Chain | None = None
 ) -> list[Phase]:
     """Settled chains from a sparse and a dense start, and from `near`: as one phase, or two, sparse first."""
-    sparse = warmed(system, system.random_layers(0, rng), tilt, rng)
+    sparse = warmed(system, _eased(system, system.random_layers(0, rng), tilt, rng), tilt, rng)
     usual = max(system.count(chain.layers()) for chain in (sparse, near or sparse))
     dense = dense_start(system, tilt, usual, rng)
     phase = Phase(system, [sparse, dense, branched(near or sparse, rng), branched(dense, rng)], budget)
@@ -73,11 +74,31 @@ def warmed(
     return system.suited(chain, system.count(chain.layers()))
 
 
+def _eased(
+    system: System, layers: list[np.ndarray], tilt: Tilt, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """With a taper, and as many weights as degrees bring, switch the couplings on slowly.
+
+    Far from its centre a taper pulls so hard that triangles would freeze in place before the hubs have grown.
+    """
+    if not (tilt.taper and system.independent.sum() > _FEW_WEIGHTS):
+        return layers
+    chain = system.chain(layers, rng)
+    for strength in np.r_[np.zeros(5), np.linspace(0, 1, 25) ** 2]:
+        weak = Tilt(
+            tilt.theta * np.where(system.independent | (system.walls != 0), 1, strength),
+            tilt.taper.scaled(strength),
+        )
+        chain.tune(weak)
+        chain.run(weak, 1, 2)
+    return chain.layers()
+
+
 def dense_start(system: System, tilt: Tilt, usual: int, rng: np.random.Generator) -> Chain:
     """The complete complex where it can be visited; else one several times denser than `usual`."""
     floor = min(_DENSER * max(usual, 1) / max(system.most, 1), 1.0)
     if not visits_complete(system):
-        return system.chain(system.random_layers(floor, rng), rng)
+        return system.chain(_eased(system, system.random_layers(floor, rng), tilt, rng), rng)
     if len(system.dims) == 1:
         costly = system.most > 1000 and not system.dense_form
         return system.chain(

@@ -52,11 +52,24 @@ def _boundaries(c: State) -> float:
     return total
 
 
+@inlined
+def joined_pairs(c: State) -> int:
+    """The edges among the common neighbours."""
+    count = 0
+    for i in range(c.shared):
+        for j in range(i):
+            count += adjacent(c, c.common[i], c.common[j])
+    c.work += c.shared * c.shared >> 5
+    return count
+
+
 def _cliques(c: State) -> float:
     """Depth-first over the common neighbours; `scratch[depth]` is the index being tried at each depth."""
     needed, total, depth = int(c.data[0]), 0.0, 0
     if needed == 1 and not c.data[1]:
         return c.shared
+    if needed == 2 and not c.data[1]:
+        return joined_pairs(c)
     c.scratch[0] = -1
     while depth >= 0:
         c.scratch[depth] += 1

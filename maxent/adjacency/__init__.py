@@ -1,0 +1,1 @@
+"""The study of adjacency factors in communication networks, against growth with triad formation."""
