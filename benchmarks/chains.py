@@ -8,7 +8,7 @@ os.environ |= {"RAYON_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 import ergmx
 import igraph
 import numpy as np
-from harness import report, run, timed
+from harness import best, report, run, timed
 
 import maxent
 import observables as obs
@@ -144,6 +144,12 @@ def coverage():
         print(f"given θ on {space}: means {np.mean(means):.0%}, ln Z {np.mean(log_z):.0%}")
 
 
+def threads():
+    ensemble = maxent.Ensemble(maxent.Space(1461, 1), {"f(1)": 7.48, "gw_s_star(0.25)": -2.31}, seed=1)
+    one, two = (best(lambda n=n: ensemble.simulate("f(1)", 1500, seed=1, n_jobs=n)) for n in (1, 2))
+    report("1,500 draws from chains, on two threads", two, "one thread", one)
+
+
 def two_phases():
     for job, call in {
         "Λ for the high school's counts, n = 327": lambda: maxent.solve(
@@ -155,4 +161,4 @@ def two_phases():
 
 
 if __name__ == "__main__":
-    run(mixing, own_kernel, fits, coverage, two_phases)
+    run(mixing, own_kernel, fits, coverage, threads, two_phases)

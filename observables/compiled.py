@@ -1,13 +1,36 @@
 """What every numba kernel shares: the decorator, bit counting and random numbers."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
+
+
+class _Notice(event.Listener):
+    """Explains the one long wait. numba raises its event only where the cache has nothing."""
+
+    given = False
+
+    def on_start(self, started: event.Event) -> None:
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if not self.given and module.startswith(("maxent.", "observables.")):
+            self.given = True
+            print(
+                "Compiling for this machine, which can take half a minute. Later runs reuse it.",
+                file=sys.stderr,
+            )
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import optax
 
 from solvers import hull
 from solvers.diagnostics import effective_size, mean_variance
@@ -12,7 +11,7 @@ from solvers.newton import inverse
 from solvers.sampling import Mixture, SampledSolution, folded
 from solvers.solution import Solution
 
-_ATTEMPTS = 4
+_ATTEMPTS = 6
 
 
 def approximate(
@@ -28,10 +27,7 @@ def approximate(
     `advance(θ)` runs the chains a little and returns their statistics; `response` is roughly the inverse
     covariance of those. No component moves by more than 0.5 or its standard error in a round.
     """
-    import jax
-
-    with jax.enable_x64(True):
-        rates = np.array(optax.cosine_decay_schedule(rate, rounds, alpha=0.25)(np.arange(rounds)))
+    rates = rate * (0.625 + 0.375 * np.cos(np.pi * np.arange(rounds) / rounds))  # falls to a quarter
     path, most = [start], np.maximum(np.sqrt(np.diag(response)), 0.5)
     for each in rates:
         step = each * response @ (advance(path[-1]) - target)
@@ -51,9 +47,9 @@ def solve_by_averaging(
 
     Every mean must be within 0.15 of a standard deviation of its target, or within the draws' own error.
     """
-    theta = start
-    for attempt in range(_ATTEMPTS):
-        theta = approximate(advance, target, theta, response, 40 * (attempt + 1), 0.25 / (attempt + 1))
+    theta, step = start, None
+    for _ in range(_ATTEMPTS):
+        theta = approximate(advance, target, theta, response, 40, 0.25) if step is None else theta + step
         mixture = draw(theta)
         draws = mixture.samples[int(mixture.log_weights.argmax())].statistics
         rows, gap = (
@@ -78,6 +74,10 @@ def solve_by_averaging(
                 solver="stochastic approximation",
             )
             return SampledSolution(solution, [mixture], 0 * theta)
+        # A near miss gets a Newton step on the draws, whose rough covariance is steadied by the response.
+        blend = 0.75 * mixture.copies * np.cov(rows.T) @ response + 0.5 * np.eye(len(target))
+        near = (gap <= allowed + rows.std(axis=0)).all()
+        step = response @ np.linalg.solve(blend, mixture.copies * mixture.mean - target) if near else None
     worst = int(np.argmax(gap / np.maximum(allowed, 1e-300)))
     raise ConvergenceError(
         f"after {_ATTEMPTS} rounds of stochastic approximation, mean {names[worst]} was "

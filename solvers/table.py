@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
 from solvers.family import FACE_TOLERANCE, Family, Moments
 
+_NUMPY_CELLS = 2**17  # up to here, loading JAX costs more than it saves in a whole fit
 _BATCH = 128
 _BATCH_CELLS = 2**21  # a larger table fills the processor with one θ at a time
 
 
-def _moments(theta: jax.Array, columns: jax.Array, log_counts: jax.Array) -> tuple[jax.Array, ...]:
+def _moments(theta: Any, columns: Any, log_counts: Any) -> tuple[Any, ...]:
+    xp = columns.__array_namespace__()
     log_weights = log_counts - theta @ columns
     peak = log_weights.max()
-    weights = jnp.exp(log_weights - peak)
+    weights = xp.exp(log_weights - peak)
     total = weights.sum()
     mean = columns @ weights / total
     centred = columns - mean[:, None]  # centring first keeps tiny variances exact
-    return peak + jnp.log(total), mean, (centred * weights) @ centred.T / total
+    return peak + xp.log(total), mean, (centred * weights) @ centred.T / total
 
 
-_one = jax.jit(_moments)
-_many = jax.jit(jax.vmap(_moments, in_axes=(0, None, None)))
+@cache
+def _compiled(batched: bool) -> Any:
+    import jax
+
+    return jax.jit(jax.vmap(_moments, in_axes=(0, None, None)) if batched else _moments)
 
 
 class Table(Family):
@@ -54,26 +58,38 @@ class Table(Family):
         return {name: value for name, value in vars(self).items() if name != "_padded"}
 
     @cached_property
-    def _padded(self) -> tuple[jax.Array, jax.Array]:
+    def _padded(self) -> tuple[Any, Any]:
         """On the device, padded to one of a few lengths, since JAX compiles for each."""
+        import jax
+
         length = len(self.rows)
         padding = max(512, 1 << (length - 1).bit_length()) - length if length < 2**20 else 0
         columns = np.pad(self.rows.T, [(0, 0), (0, padding)], mode="edge")
         log_counts = np.pad(self.log_counts, (0, padding), constant_values=-np.inf)
+        return jax.device_put(np.ascontiguousarray(columns)), jax.device_put(log_counts)
+
+    def _on_device(self, theta: np.ndarray) -> tuple[Any, ...]:
+        import jax
+
         with jax.enable_x64(True):
-            return jax.device_put(np.ascontiguousarray(columns)), jax.device_put(log_counts)
+            return _compiled(theta.ndim > 1)(theta, *self._padded)
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        return np.ascontiguousarray(self.rows.T)
 
     def moments(self, theta: np.ndarray) -> Moments:
-        with jax.enable_x64(True):
-            return Moments(*map(np.array, _one(theta, *self._padded)))
+        if self.rows.size > _NUMPY_CELLS:
+            return Moments(*map(np.array, self._on_device(theta)))
+        with np.errstate(all="ignore"):  # a trial step may overflow, and is then rejected
+            return Moments(*map(np.array, _moments(theta, self._columns, self.log_counts)))
 
     def many_moments(self, thetas: np.ndarray) -> Moments:
         if len(thetas) < 8 or self.rows.size * _BATCH > _BATCH_CELLS:
             return super().many_moments(thetas)
         batches = np.pad(thetas, [(0, -len(thetas) % _BATCH), (0, 0)]).reshape(-1, _BATCH, self.size)
-        with jax.enable_x64(True):
-            results = [_many(batch, *self._padded) for batch in batches]
-            return Moments(*(np.concatenate(each)[: len(thetas)] for each in zip(*results, strict=True)))
+        results = [self._on_device(batch) for batch in batches]
+        return Moments(*(np.concatenate(each)[: len(thetas)] for each in zip(*results, strict=True)))
 
     def lowest(self, direction: np.ndarray) -> np.ndarray:
         return self.rows[np.argmin(self.rows @ direction)]

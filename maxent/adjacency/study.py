@@ -123,7 +123,7 @@ class Study(Reported):
 
     def summary(self) -> Report:
         table = self.table.round(3).astype(object).set_axis([" ".join(name) for name in self.table.index])
-        table["p_value"] = [None if np.isnan(p) else p_value_text(p) for p in self.table["p_value"]]
+        table["p_value"] = ["" if np.isnan(p) else p_value_text(p) for p in self.table["p_value"]]
         baseline, pieces = self.baseline_mnd, self.piecewise_fit
         text = f"The best constant has MND {baseline['S*']:.2f} for S* and {baseline['T*']:.2f} for T*."
         if np.isfinite(pieces["mnd"]):

@@ -1,0 +1,136 @@
+"""Every public call and command, on a small and a large input, ranked by time.
+
+Each job runs twice in a process of its own: the first time includes imports and loading compiled code. The other
+scripts here hold the comparisons with peers. Give words on the command line to run only the jobs that have them.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+
+SETUP = """
+import numpy as np, pandas as pd, maxent, observables as obs
+n, k = {n}, {k}
+rng = np.random.default_rng(7)
+# Groups of 2 to 5 people with text labels, mostly neighbours, and one hub.
+people = pd.DataFrame({{"team": np.arange(n) % 5, "age": rng.random(n)}}, [f"person {{i}}" for i in range(n)])
+groups = [people.index[(i + rng.choice(25, rng.integers(2, 6), False)) % n].tolist() for i in range(n)]
+groups += [[people.index[0], other] for other in people.index[1::3]]
+c = maxent.Complex(groups, attributes=people)
+delta = maxent.Delta(n, [8 / n, 0.5, 0.5, 0.5])
+own = obs.observable(lambda c: c.phi(2) - c.f(2), symmetric=True, reads=2, name="hollow")
+TERMS = 'f(1) + match("team", 1) + f(2) + spread("age", 2) + f(3)'
+"""
+FITTED = "fit = maxent.fit(c, TERMS, layered=True)"
+SOLVED = "fit = maxent.solve(maxent.Space(k), {'f(1)': 6, 'f(2)': 1.5})"
+CALLS = [
+    ("", "maxent.Complex(groups)"),
+    ("", "maxent.write(c, 'c.json')"),
+    ("maxent.write(c, 'c.json')", "maxent.read('c.json')"),
+    ("", "maxent.write(c, 'c.csv')"),
+    ("maxent.write(c, 'c.csv')", "maxent.read('c.csv')"),
+    ("", "c.skeleton(3).phi_vector"),
+    ("", "c.skeleton(3).facets()"),
+    ("", "c.skeleton(2).betti(1)"),
+    ("", "c.to_networkx()"),
+    ("", "obs.s_star_factors(c), obs.t_star_factors(c), obs.average_clustering(c)"),
+    ("", "obs.cliques(5)(c), obs.gw_t_star(1)(c)"),
+    ("", "delta.sample(10, seed=1)"),
+    ("", "maxent.erdos_renyi(n, 8 / n).sample(1), maxent.random_flag(n, 8 / n, max_dim=4).sample(1)"),
+    ("", "maxent.linial_meshulam(int(n**0.5), 0.01).sample(1, seed=1)"),
+    ("", "maxent.holme_kim(n, 3 * n, clustering=0.2, seed=1)"),
+    ("", "maxent.adjacency_study(c, seed=1)"),
+    ("", FITTED),
+    ("", "maxent.fit(c, 'degree(1) + f(2)', layered=True).summary()"),
+    ("", "maxent.fit(c, obs.f(1) + obs.weighted(lambda s: len(s[0]), 2), layered=True)"),
+    (FITTED, "fit.save('f.json'), maxent.load('f.json')"),
+    (FITTED, "fit.predict(c.simplices(2)), fit.intervals()"),
+    (FITTED, "fit.ensemble.sample(10, seed=1)"),
+    (FITTED, "fit.check(count=20, seed=1)"),
+    (FITTED, "fit.test(own, count=99, seed=1)"),
+    (FITTED, "fit.bootstrap(10, seed=1)"),
+    (FITTED, "maxent.compare_fits(fit, maxent.fit(c, 'f(1) + f(2) + f(3)', layered=True))"),
+    ("", "maxent.Ensemble(maxent.Space(k**3, 3), {'f(1)': 3, 'f(2)': 4, 'f(3)': 6}).sample(5, seed=1)"),
+    ("", "maxent.solve(maxent.Space(10 * k, 2), {'f(1)': 70 * k, 'f(2)': 100}, seed=1)"),
+    ("", "maxent.solve(maxent.Space(k), {'f(1)': 8, 'f(2)': 3, 'f(3)': 0.2, 'f(4)': 0.003})"),
+    ("", "maxent.solve(maxent.Space(k - 1), {'f(1)': 3, own: 0.3})"),
+    ("", "maxent.solve_many(maxent.Space(k), pd.DataFrame({'f(1)': np.linspace(5, 9, n), 'f(2)': 1}))"),
+    (SOLVED, "fit.ensemble.distribution('f(3)')"),
+    ("small = maxent.Delta(k, [0.6, 0.5, 0.4])", "maxent.compare(small, small.to_lambda())"),
+    (
+        "small = maxent.Delta(k - 2, [0.6, 0.5])",
+        "maxent.is_maximum_entropy(small, 'f(1) + f(2)', small.space)",
+    ),
+    ("small = maxent.Delta(5 * k, [0.2, 0.5])", "maxent.draw(small.sample(3, seed=1))"),
+]
+COMMANDS = [
+    "--help",
+    "summary c.csv",
+    "convert c.csv other.json",
+    "fit c.csv",
+    "fit c.csv --terms 'degree(1) + f(2) + f(3)' --layered --save f.json",
+    "fit c.csv --report r.html",
+    "check c.csv --count 20",
+    "test c.csv 'betti(1)' --count 49",
+    "adjacency c.csv --plot a.png",
+    "solve {k} 'f(1)=8' 'f(2)=3'",
+    "compare {k} 0.6 0.5",
+    "sample {n} --delta 0.001,0.5",
+]
+SIZES = {"small": {"n": 300, "k": 5}, "large": {"n": 20_000, "k": 7}}
+
+
+def process(arguments, folder, **environment):
+    """Seconds, peak memory in GB (on Linux) and output."""
+    start = time.perf_counter()
+    with subprocess.Popen(
+        arguments, cwd=folder, env=os.environ | environment, stdout=subprocess.PIPE
+    ) as child:
+        output, (_, status, usage) = child.stdout.read(), os.wait4(child.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(status, arguments)
+    return time.perf_counter() - start, usage.ru_maxrss / 2**20, output
+
+
+def call(size, before, code, folder):
+    twice = f"import timeit\nprint(timeit.repeat({code!r}, number=1, repeat=2, globals=globals()))"
+    _, peak, output = process([sys.executable, "-c", f"{SETUP.format(**size)}\n{before}\n{twice}"], folder)
+    return *json.loads(output), peak
+
+
+def command(size, text, folder, **environment):
+    arguments = [sys.executable, "-m", "maxent", *shlex.split(text.format(**size))]
+    (first, peak, _), (second, _, _) = (process(arguments, folder, **environment) for _ in range(2))
+    return first, second, peak
+
+
+def jobs(folder):
+    for name, size in SIZES.items():
+        for before, code in CALLS:
+            yield name, code, lambda size=size, job=(before, code): call(size, *job, folder)
+        call(size, "", "maxent.write(c, 'c.csv')", folder)
+        for text in COMMANDS:
+            yield name, f"maxent {text}", lambda size=size, text=text: command(size, text, folder)
+    empty = {"NUMBA_CACHE_DIR": f"{folder}/numba", "MAXENT_CACHE_DIR": f"{folder}/tables"}
+    text = "solve 30 'f(1)=130' 'f(2)=55' --max-dim 2 --seed 1"
+    yield "small", f"after installing: maxent {text}", lambda: command({}, text, folder, **empty)
+
+
+if __name__ == "__main__":
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for size, name, job in jobs(folder):
+            if all(word in f"{size} {name}" for word in sys.argv[1:]):
+                try:
+                    rows.append((name[:80], size, *job()))
+                except subprocess.CalledProcessError:  # its message is on standard error; it ranks first
+                    rows.append((name[:80], size, *[float("inf")] * 3))
+                print("{:<81}{} {:7.3f} {:7.3f} {:5.2f}".format(*rows[-1]), file=sys.stderr)
+    import pandas as pd  # only now, since a child's peak memory starts from its parent's
+
+    table = pd.DataFrame(rows, columns=["job", "size", "first, s", "second, s", "peak, GB"])
+    print(table.sort_values("second, s", ascending=False).round(3).to_string(index=False))
