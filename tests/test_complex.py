@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from truth import FIGURE_2, closure, has_boundary
 
-from maxent import Complex, InputError, TooLargeError
+from maxent import Complex, Delta, InputError, TooLargeError
 
 groups = st.lists(st.lists(st.integers(0, 8), min_size=1, max_size=6), max_size=10)
 
@@ -78,3 +78,11 @@ def test_a_huge_closure_is_refused():
     with pytest.raises(TooLargeError, match="max_dim"):
         Complex([range(189)])
     assert Complex([range(189)], max_dim=2).f_vector[2] == 1_107_414
+
+
+@pytest.mark.parametrize("p", [[0.05, 0.5, 0.5], [0.2, 0.3, 0.9], [0.15, 1, 1, 1], [0.2, 1, 0.5]])
+def test_betti_numbers_of_large_complexes_agree_with_gudhi(p):
+    c = Delta(int(20 / p[0]), p).sample(1, seed=1)[0]
+    tree = c.to_gudhi()
+    tree.compute_persistence(homology_coeff_field=2, persistence_dim_max=True)
+    assert list(c.betti()) == [c.betti(k) for k in range(c.dim + 1)] == tree.betti_numbers()
