@@ -33,7 +33,7 @@ def sample(
         name, dot, suffixes = output.name.partition(".")
         maxent.write(c, output if count == 1 else output.with_name(f"{name}-{number}{dot}{suffixes}"))
     table = (
-        pd.DataFrame([c.f_vector for c in draws], range(1, count + 1))
+        pd.DataFrame([dict(enumerate(c.f_vector)) for c in draws], range(1, count + 1))
         .fillna(0)
         .rename(columns="f({})".format)
     )

@@ -73,7 +73,7 @@ def address_of(function: Any) -> int:
 @cache
 def _compiled(function: Any) -> Any:
     plain, signature = getattr(function, "py_func", function), numba.float64(STATE)
-    if plain.__module__.startswith("observables."):  # a user's helpers may change without numba noticing
+    if str(plain.__module__).startswith("observables."):  # a user's helpers may change without numba noticing
         try:
             return numba.cfunc(signature, cache=True, error_model="numpy")(plain)
         except RuntimeError:  # numba found no folder it can write to
