@@ -3,10 +3,10 @@ BIN := .venv/bin
 
 .PHONY: demo test lint
 
-demo: .venv/installed .venv/kernels
+demo: .venv/installed
 	$(BIN)/python examples/figure2.py
 
-test: .venv/installed-test .venv/kernels
+test: .venv/installed-test
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile
 
 lint: .venv/installed-lint
@@ -14,11 +14,6 @@ lint: .venv/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-
-# numba's cache notices a change to a kernel's own file, but not to the helpers that are pasted into it.
-.venv/kernels: observables/compiled.py $(wildcard observables/chain/*.py) | .venv/installed
-	find maxent observables -name '*.nb[ic]' -delete
-	touch $@
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -1,5 +1,7 @@
 """Adjacency factors beside NetworKit, growth beside networkx, and the study of each of the paper's networks."""
 
+from functools import partial
+
 import networkit as nk
 import networkx as nx
 import numpy as np
@@ -37,7 +39,11 @@ def growth():
 def studies(with_maxent=False):
     for name in NETWORKS:
         network = maxent.read(DATA / "networks" / name)
-        seconds, study = timed(lambda: maxent.adjacency_study(network, seed=1, maxent=with_maxent))  # noqa: B023
+        try:
+            seconds, study = timed(partial(maxent.adjacency_study, network, seed=1, maxent=with_maxent))
+        except maxent.ConvergenceError as error:
+            print(f"{name}: {error}")
+            continue
         report(f"Study of {name}, maxent={with_maxent}", seconds)
         print(study.distances if with_maxent else f"{study.profile}\n{study.table}\n{study.baseline_mnd}")
 

@@ -1,8 +1,11 @@
 """What every numba kernel shares: the decorator, bit counting and random numbers."""
 
+import hashlib
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -33,6 +36,28 @@ class _Notice(event.Listener):
 event.register("numba:compile", _Notice())
 
 
+@cache
+def _digest(folder: Path) -> bytes:
+    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return hashlib.sha256(
+        b"".join(each for each in sources if b"@kernel" in each or b"@inlined" in each)
+    ).digest()
+
+
+def stamped(function: Any) -> Any:
+    """A copy whose name, and so whose cache file, changes with the helpers that it may call.
+
+    numba watches only a function's own file, so an upgrade could otherwise leave old helpers running.
+    """
+    here = Path(__file__).parent
+    digests = map(_digest, (here, here / "chain", Path(function.__code__.co_filename).parent))
+    copy = FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    copy.__qualname__ = f"{function.__qualname__}_{hashlib.sha256(b''.join(digests)).hexdigest()[:8]}"
+    return copy
+
+
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Compile on first use, release the GIL, and keep the machine code on disk.
 
@@ -42,7 +67,7 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return partial(kernel, **options)
     options = {"nogil": True, "error_model": "numpy", **options}
     try:
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=True, **options)(stamped(function))
     except RuntimeError:  # numba found no folder it can write to
         return numba.njit(**options)(function)
 

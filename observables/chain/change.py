@@ -13,7 +13,7 @@ from scipy import sparse
 
 from observables.chain.mutable import Workspace
 from observables.chain.state import STATE, State, call, clear_changes, emit, numbers_at, state_at
-from observables.compiled import inlined, kernel
+from observables.compiled import inlined, kernel, stamped
 from observables.errors import InputError
 
 STEP = np.dtype(
@@ -75,7 +75,7 @@ def _compiled(function: Any) -> Any:
     plain, signature = getattr(function, "py_func", function), numba.float64(STATE)
     if str(plain.__module__).startswith("observables."):  # a user's helpers may change without numba noticing
         try:
-            return numba.cfunc(signature, cache=True, error_model="numpy")(plain)
+            return numba.cfunc(signature, cache=True, error_model="numpy")(stamped(plain))
         except RuntimeError:  # numba found no folder it can write to
             pass
     try:
