@@ -11,7 +11,8 @@ from observables.chain import view
 from observables.chain.change import Change
 from observables.chain.completions import of_cliques
 from observables.chain.mutable import MAX_DIM
-from observables.chain.state import State, adjacent, edge_id
+from observables.chain.state import State
+from observables.chain.t_star import t_star_change
 from observables.complex import Complex
 from observables.errors import InputError, whole_number
 from observables.factors import s_star_factors, t_star_factors
@@ -50,13 +51,13 @@ def t_star(k: int) -> Term:
         1,
         lambda t: 1.0 * (t == k),
         t_star_factors,
-        _t_star_change,
+        t_star_change,
     )
 
 
 def gw_t_star(alpha: float) -> Term:
     """Σ over closed triangles of e^α (1 − (1 − e^−α)^T*)."""
-    return _scored(f"gw_t_star({_decay(alpha)})", 1, _geometric(alpha), t_star_factors, _t_star_change)
+    return _scored(f"gw_t_star({_decay(alpha)})", 1, _geometric(alpha), t_star_factors, t_star_change)
 
 
 def cliques(k: int) -> Term:
@@ -119,16 +120,13 @@ def _scored(
     factors: Callable[[Complex], np.ndarray],
     function: Callable[[State], float],
 ) -> Term:
-    """Σ score(factor). The kernel gets the score of every possible factor as its data."""
+    """Σ score(factor). The kernel's data is each factor's score, then the factor beyond which it is constant."""
 
     def expand(frame: Frame) -> Statistic:
         scores = score(np.arange(len(frame.labels) + 2))
-        change = Change(
-            function,
-            [dim],
-            scores,
-            least_shared=int(function is _t_star_change or (function is _s_star_change and scores[0] == 0)),
-        )
+        reach = np.flatnonzero(scores != scores[-1]).max(initial=0)
+        on_triangles = function is t_star_change or (function is _s_star_change and scores[0] == 0)
+        change = Change(function, [dim], np.append(scores, reach), least_shared=int(on_triangles))
         return Statistic(
             [name], lambda c: score(factors(c)).sum(keepdims=True), True, change=change, nonnegative=True
         )
@@ -142,40 +140,4 @@ def _s_star_change(c: State) -> float:
         for end in range(2):
             factor = view.partners(c, index, end)
             change += c.data[factor + 1] - c.data[factor]
-    return change
-
-
-def _t_star_change(c: State) -> float:
-    """The new triangles' scores, and the shift of each triangle (end, w, x) on an edge to a common neighbour w.
-
-    The other end becomes adjacent to two of its corners, or to all three if x is a common neighbour too.
-    """
-    change = 0.0
-    for index in range(c.shared):
-        w, inner = c.common[index], 0
-        for other in range(c.shared):
-            inner += adjacent(c, w, c.common[other])
-        change += c.data[c.shared - 1 + view.partners(c, index, 0) + view.partners(c, index, 1) - 3 * inner]
-        for end in range(2):
-            u, v, found = c.simplex[end], c.simplex[1 - end], 0
-            few, many = (u, w) if c.degree[u] < c.degree[w] else (w, u)
-            for position in range(c.start[few], c.start[few] + c.degree[few]):
-                c.scratch[found] = x = c.neighbours[position]
-                found += x != v and adjacent(c, many, x)
-            for i in range(found):
-                x, all_three = c.scratch[i], 0
-                shared_too = adjacent(c, v, x)
-                if shared_too and x < w:
-                    continue
-                for j in range(found):
-                    all_three += adjacent(c, x, c.scratch[j])
-                sides = (
-                    found
-                    + c.partners[edge_id(c, u, x)]
-                    - c.present * shared_too
-                    + c.partners[edge_id(c, w, x)]
-                )
-                factor = sides - 3 - 3 * all_three
-                change += c.data[factor + 1 - 2 * shared_too] - c.data[factor]
-            c.work += (found * found + c.degree[few]) >> 4
     return change

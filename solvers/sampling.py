@@ -65,6 +65,12 @@ class Mixture:
         ends = np.cumsum([len(sample.rows) for sample in self.samples])
         return np.split(softmax(table.log_counts - table.rows @ step), ends[:-1])
 
+    def can_reach(self, step: np.ndarray) -> bool:
+        """Whether the draws, reweighted by a step, still count about equally."""
+        return all(
+            own.sum() ** 2 > 0.4 * len(own) * (own @ own) for own in self.chances(step) if own.sum() > 1e-30
+        )
+
     def variance(self, step: np.ndarray, transform: np.ndarray) -> np.ndarray:
         """The Monte Carlo variance of each column of (mean x after a step) @ transform, times `copies`."""
         chances = self.chances(step)
@@ -153,11 +159,7 @@ def _last_step(
         found = solve(pooled, target, names=names, solver=solver)
     except InfeasibleError:
         return None
-    chances = [
-        own for mixture in mixtures for own in mixture.chances(found.finite_theta) if own.sum() > 1e-30
-    ]
-    even = all(own.sum() ** 2 > 0.4 * len(own) * (own @ own) for own in chances)
-    return found if even and not found.sides else None
+    return found if all(each.can_reach(found.finite_theta) for each in mixtures) and not found.sides else None
 
 
 def folded(theta: np.ndarray, dependent: dict[int, Inequality]) -> np.ndarray:

@@ -8,12 +8,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from truth import EXPECTED, assert_means
+from scipy.special import softmax
+from truth import EXPECTED, assert_drawn_from, assert_means
 
 import maxent
 import observables as obs
 from maxent import Complex
 from maxent.adjacency import curves
+from maxent.montecarlo.system import System
+from maxent.taper import Taper
+from maxent.ties import Ties
+from observables.model import Model
 
 
 @given(st.integers(0, 1000), st.floats(0.05, 0.9))
@@ -115,6 +120,34 @@ def test_activity_sums_the_degrees_of_each_level():
         sum(k for v, k in graph.degree if graph.nodes[v]["club"] == club) for club in ("Mr. Hi", "Officer")
     ]
     assert list(obs.activity("club")(maxent.Complex(graph))) == totals
+
+
+def test_swaps_keep_the_law():
+    """A round of swaps on exact draws gives exact draws, mostly different ones."""
+    space, rng = maxent.Space(5, 1), np.random.default_rng(1)
+    model = Ties.of(
+        space, Model.of("degree(1) + gw_s_star(1)", space.frame), np.array([0, 1, 1, 2, 2, 0])
+    ).reduced
+    system, graphs = System(space, model), list(space)
+    theta, pins = (
+        np.array([0.9, 0.1, -0.5, -0.3]),
+        np.array([[0.3, 1], [0.2, 2], [0.1, 2], [0.1, 3], [0.1, 3]]),
+    )
+    swap = system.swaps.under(theta, Taper(0 * theta, 0 * theta, pins))
+    degrees = np.array([obs.degree(1)(c) for c in graphs])
+    chances = softmax(
+        -np.array([model.value(c) for c in graphs]) @ theta - (degrees - pins[:, 1]) ** 2 @ pins[:, 0]
+    )
+    before, after = [graphs[i] for i in rng.choice(len(graphs), 3000, p=chances)], []
+    for c in before:
+        chain = system.chain(system.layers_of(c), rng)
+        swap(chain.state, chain.x, chain.stream)
+        after.append(system.programme.complex(chain.layers()))
+    assert_drawn_from(after, graphs, chances)
+    assert (
+        chain.x == pytest.approx(model.value(after[-1]))
+        and np.mean([a != b for a, b in zip(before, after, strict=True)]) > 0.5
+    )
 
 
 def test_tapered_degrees_agree_with_enumeration():

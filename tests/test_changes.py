@@ -1,5 +1,7 @@
 """Every term's changes, held against its values as a chain moves; and users' own terms in chains."""
 
+from math import comb
+
 import numba
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ import observables as obs
 from maxent import Space
 from maxent.montecarlo.chain import COUNT, Tilt
 from maxent.montecarlo.system import System
+from maxent.taper import Taper
 from observables.chain import view
 from observables.model import Model
 from observables.parsing import BUILT_IN
@@ -55,7 +58,7 @@ TERMS = (
     + obs.weighted(lambda simplex: sum(simplex) ** 0.5, 2)
     + obs.weighted({(2, 1): 3, (4, 5): -1})
     + "s_star(0) + s_star(2) + s_star_tuples(2) + t_star(0) + t_star(3) + gw_t_star(0.8) + cliques(2) + cliques(3)"
-    + "cliques(4) + cliques(5)"
+    + "cliques(4) + cliques(5) + cliques(6) + gw_t_star(0)"
     + two_stars
     + walks
 )
@@ -99,6 +102,30 @@ def test_a_large_graph_without_a_bit_matrix():
     assert record[1] > 10 and record[:COUNT] == pytest.approx(
         model.value(system.programme.complex(chain.layers()))
     )
+
+
+@pytest.mark.parametrize(
+    ("n", "size", "terms"),
+    [
+        (300, 28, "t_star(0) + t_star(2) + gw_t_star(1)"),
+        (4200, 34, "t_star(0) + t_star(1) + gw_t_star(0)"),
+        (4200, 70, "gw_s_star(3) + cliques(5)"),
+    ],
+)
+def test_changes_among_hubs(n, size, terms):
+    """A nearly complete cluster keeps T* low on long lists. In the larger graph, only hubs have rows of bits."""
+    rng, space = np.random.default_rng(1), Space(n, 1)
+    leaves = np.column_stack([rng.integers(size, size=size), size + np.arange(size)])
+    edges = np.unique(np.concatenate([np.column_stack(np.triu_indices(size, 1)), leaves]), axis=0)
+    model = Model.of(f"cliques(4) + degree(1) + {terms}", space.frame)
+    system = System(space, model)
+    chain = system.chain([np.arange(n, dtype=np.int32)[:, None], edges.astype(np.int32)], rng)
+    first = np.eye(1, model.size)[0]
+    tilt = Tilt(-20 / size**2 * first, Taper(20 * first / size**4, 0.9 * chain.x), lowest=10)
+    for _ in range(10):
+        record = chain.run(tilt, 1, 0.2)[0]
+        assert record[:COUNT] == pytest.approx(model.value(system.programme.complex(chain.layers())))
+    assert 0.7 < record[0] / comb(size, 4) < 1
 
 
 def test_a_compiled_term_of_ones_own_gives_the_exact_answer():

@@ -20,8 +20,9 @@ from observables.complex import Complex
 from observables.errors import InputError, whole_number
 from observables.factors import average_clustering, s_star_factors, t_star_factors
 
-TERMS = "degree(1) + gw_s_star(0) + gw_s_star(1) + gw_s_star(2.5)"
-"""The study's maximum-entropy model. The degrees are tapered too, or hubs that gain triangles run away."""
+TERMS = "degree(1) + gw_s_star(0) + gw_s_star(1) + gw_s_star(2.5) + s_star_tuples(2) + cliques(4)"
+"""The study's maximum-entropy model. The last two terms fix the sum of all T*."""
+_COMMON = 0.05
 LEAST_TRIANGLES = 10
 
 
@@ -174,7 +175,9 @@ def adjacency_study(
         grown, chances = zip(
             *work.parallel(grow, rng.spawn(whole_number(replicates, "replicates", 2)), "Growing"), strict=True
         )
-        model = fit(graph, TERMS, taper=TERMS, seed=rng) if maxent else None
+        terms = _terms(real)
+        # The degrees are tapered too, or hubs that gain triangles run away.
+        model = fit(graph, terms, taper=terms, seed=rng) if maxent else None
         drawn = model.ensemble.each_draw(Measured.of, replicates, rng) if model else []
     reached, p = np.mean([each.profile["clustering"] for each in grown]), float(np.mean(chances))
     if abs(reached - clustering) > growth.TOLERANCE:
@@ -186,11 +189,16 @@ def adjacency_study(
     notes.append("Holme–Kim is matched on nodes, edges and clustering; it predicts S* and T*.")
     if model:
         notes.append(
-            f"The maximum-entropy model is fitted, with a taper, to {TERMS}. "
-            "The rest of the S* distribution, T* and the clustering are predicted. "
-            "Its chains also started from an empty graph and a dense random one, and agreed."
+            f"The maximum-entropy model is fitted, with a taper, to {terms}, and so to the sum of all T*. "
+            "The rest of both distributions, and the clustering, are predicted. "
+            "Three of its four chains started far from the data, and all agreed."
         )
     return Study(real, grown, p, model, drawn, notes)
+
+
+def _terms(real: Measured) -> str:
+    """Triangles with T* = 0 are fitted unless they are rare. Then they move no distance, and counting them is slow."""
+    return TERMS + " + t_star(0)" * bool(real.t_star[0] >= _COMMON * real.t_star.sum())
 
 
 def _cleaned(network: Any) -> Complex:

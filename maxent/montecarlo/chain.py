@@ -13,6 +13,7 @@ import numpy as np
 from maxent.montecarlo import moves
 from maxent.montecarlo.moves import ANY, NEARBY, REMOVE
 from maxent.montecarlo.pairs import Pairs
+from maxent.montecarlo.swaps import Swaps
 from maxent.taper import Taper
 from observables.chain.mutable import MutableComplex
 from observables.chain.programme import Programme
@@ -24,6 +25,7 @@ COUNT, UPPER, PENALTY = -3, -2, -1
 """The last columns of a chain's records: simplices of the lowest free dimension, those above, and the taper."""
 
 _WORK_PER_CALL = 5_000_000
+_LEAST_PERIOD = 3000  # moves between rounds of swaps, which cost a call from Python
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,13 +75,14 @@ class SparseChain(Chain):
         self,
         programme: Programme,
         pairs: Pairs,
+        swaps: Swaps | None,
         layers: list[np.ndarray],
         x: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
         super().__init__(programme, rng)
         self.x, self.n, self.dims = x.copy(), len(programme.model.frame.labels), programme.dims
-        self.pairs = pairs
+        self.pairs, self.swaps = pairs, swaps
         self._hold(layers)
         self.tally = np.zeros((3 * self.state.top + 3, 2))
         self.tune(None)
@@ -141,7 +144,11 @@ class SparseChain(Chain):
             np.array(tilt.theta), taper.tau, taper.centre, taper.pins, field, odds, lowest, self.window
         )
         self.x -= counted * self.state.counts[lowest]
+        swap = self.swaps and self.swaps.under(tilt.theta, taper)
+        period = max(round(self.sweep), _LEAST_PERIOD) if swap else draws * spacing
         while done < draws * spacing and self.work < work_limit:
+            if swap and done % period == 0:
+                swap(self.state, self.x, self.stream)
             header = self.state.header
             header["random"], header["work"] = self.stream[0], 0
             done = moves.advance(
@@ -153,6 +160,7 @@ class SparseChain(Chain):
                 out,
                 spacing,
                 done,
+                done - done % period + period,
                 _WORK_PER_CALL,
             )
             self.stream[0], self.work = header["random"], self.work + int(header["work"])

@@ -123,6 +123,8 @@ def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> tuple[Sampl
     budget = Budget.for_size(sum(len(rows) for _, layers, _ in starts for rows in layers))
     if all(each.is_small and each.compiled for each in systems):
         budget.limit *= 2  # their moves cost half as much
+    elif len(target) > _MANY:
+        budget.limit *= 3  # the slowest of many statistics sets the pace
 
     samplers = [
         _near(system, times, layers, budget, rng)

@@ -22,7 +22,7 @@ _BATCHES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class _Path:
+class Path:
     system: System
     tilt: Tilt
     field: float
@@ -76,7 +76,7 @@ def log_partition(
     One chain walks the path each way; if they disagree, it has crossed a phase transition.
     """
     field, reference = _reference(phase, tilt)
-    path = _Path(phase.system, tilt, field)
+    path = Path(phase.system, tilt, field)
     sweeps = effort / phase.chains[0].sweep
     for order in (4,) if tolerance is None else (14 if sweeps > 4000 else 7, 40 if sweeps > 4000 else 14):
         nodes, weights = legendre.leggauss(order)
@@ -114,7 +114,7 @@ def log_partition(
 
 
 def _walk(
-    phase: Phase, path: _Path, nodes: np.ndarray, lengths: np.ndarray, rng: np.random.Generator
+    phase: Phase, path: Path, nodes: np.ndarray, lengths: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Batch means of ∂H/∂t, shaped (directions, nodes, batches); and each node's work per sweep."""
     system, burn_in = phase.system, 3 + phase.memory

@@ -328,5 +328,4 @@ class ChainLaw(Law):
         index: int,
         chain: Chain,
     ) -> list[T]:
-        chain.run(self.system.tilt(self.theta), 1, sweeps)
         return take(chain, shares[index], sweeps, generators[index])

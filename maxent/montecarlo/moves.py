@@ -62,9 +62,10 @@ def _propose_removal(c: State, dim: int) -> int:
         return -1
     simplex = c.order[c.first[dim] + random_below(c, c.count[dim])]
     start = corner(c, dim, simplex)
-    for i in range(dim + 1):
+    c.simplex[0], c.simplex[1] = c.corners[start], c.corners[start + 1]
+    for i in range(2, dim + 1):
         c.simplex[i] = c.corners[start + i]
-    return -1 if c.cofaces[simplex] else simplex
+    return -1 if c.keyed and c.cofaces[simplex] else simplex
 
 
 @inlined
@@ -104,23 +105,20 @@ def _propose_coface(c: State, dim: int) -> bool:
 
 
 @inlined
-def _birth_rate(c: State, dim: int, proposals: Proposals) -> float:
-    """How often the proposal is put forward for adding, from the complex without it."""
-    near = 0.0
+def _rates(c: State, dim: int, proposals: Proposals) -> tuple[float, float]:
+    """How often the proposal is put forward for adding, and for removing, each times the count with it."""
+    rates, others, near = proposals.rates, c.count[dim] - c.present, 0.0
     if dim > 1:
         for i in range(dim + 1):
             near += 1.0 / c.degree[c.simplex[i]]
-        return proposals.rates[dim, NEARBY] * near / c.count[dim - 1]
+        return rates[dim, NEARBY] * near / c.count[dim - 1] * (others + 1), rates[dim, REMOVE]
     for i in range(c.shared):
-        near += 1.0 / (c.degree[c.common[i]] - 1)
-    near = proposals.rates[1, NEARBY] * near / (c.count[1] - c.present) if c.shared else 0.0
+        near += rates[1, NEARBY] / (c.degree[c.common[i]] - 1)
     if len(proposals.lottery) == 1:
-        return proposals.rates[1, ANY] * proposals.pair_chance[0, 0] + near
-    return (
-        proposals.rates[1, ANY]
-        * proposals.pair_chance[proposals.types[c.simplex[0]], proposals.types[c.simplex[1]]]
-        + near
-    )
+        chance = proposals.pair_chance[0, 0]
+    else:
+        chance = proposals.pair_chance[proposals.types[c.simplex[0]], proposals.types[c.simplex[1]]]
+    return (rates[1, ANY] * chance + near / max(others, 1)) * (others + 1), rates[1, REMOVE]
 
 
 @inlined
@@ -152,9 +150,13 @@ def propose(c: State, proposals: Proposals) -> tuple[bool, int]:
         possible = _propose_wedge(c) if dim == 1 else _propose_coface(c, dim)
     proposals.tally[move, 0] += 1
     proposals.tally[move, 1] += possible
-    if possible and dim == 1 and (simplex < 0 or c.partners[simplex]):
-        find_common(c)
     return possible, simplex
+
+
+@inlined
+def _find_common(c: State, simplex: int) -> None:
+    if c.size == 2 and (simplex < 0 or c.partners[simplex]):
+        find_common(c)
 
 
 @inlined
@@ -169,23 +171,21 @@ def _step(
         1 - c.present
     ):
         return
-    run_steps(c, steps, starts[dim], starts[dim + 1])
     rise = sign * energy.field[dim]
+    if dim == 1 and len(energy.pins):  # read early, so that memory answers while the neighbours are compared
+        for end in range(2):
+            v = c.simplex[end]
+            rise += energy.pins[v, 0] * (2 * sign * (c.degree[v] - energy.pins[v, 1]) + 1)
+    _find_common(c, simplex)
+    run_steps(c, steps, starts[dim], starts[dim + 1])
     for entry in range(c.entries):
         k = c.touched[entry]
         delta = sign * c.delta[k]
         rise += delta * (energy.theta[k] + energy.tau[k] * (2 * (x[k] - energy.centre[k]) + delta))
-    if dim == 1 and len(energy.pins):
-        for end in range(2):
-            v = c.simplex[end]
-            rise += energy.pins[v, 0] * (2 * sign * (c.degree[v] - energy.pins[v, 1]) + 1)
     if dim == 0:  # a heat-bath choice, since a plain flip can be periodic
         there, back = 1.0 + np.exp(-rise), 1.0
     else:
-        birth, death = (
-            _birth_rate(c, dim, proposals) * (c.count[dim] + 1 - c.present),
-            proposals.rates[dim, REMOVE],
-        )
+        birth, death = _rates(c, dim, proposals)
         there, back = (death, birth) if c.present else (birth, death)
     odds = np.exp(min(-rise, 700.0)) if c.entries else energy.field_odds[dim, c.present]
     if random_fraction(c) * there >= back * odds or c.halt:
@@ -210,9 +210,10 @@ def advance(
     out: np.ndarray,
     spacing: int,
     done: int,
+    stop: int,
     work_limit: int,
 ) -> int:
-    """Go on from move number `done`, filling a row of `out` every `spacing` moves. Returns the moves made so far.
+    """Go on from move number `done` to `stop`, filling a row of `out` every `spacing` moves. Returns the new `done`.
 
     A row gets x, then the lowest free dimension's count, the count above it, and
     the taper. It returns early on `halt`, or at the work limit so that Python can see Ctrl-C.
@@ -220,7 +221,7 @@ def advance(
     c = state_at(address)
     for row in range(done // spacing, len(out)):
         while done < (row + 1) * spacing:
-            if c.halt or c.work > work_limit:
+            if c.halt or c.work > work_limit or done == stop:
                 return done
             _step(c, proposals, energy, steps, starts, x)
             done, c.work = done + 1, c.work + 1
@@ -242,17 +243,16 @@ def survey(
     """Without moving, fill `out` with proposals: their changes, whether present, and how many each stands for."""
     c = state_at(address)
     for row in range(len(out)):
-        possible, _ = propose(c, proposals)
+        possible, simplex = propose(c, proposals)
         if c.halt or not possible:
             continue
         dim = c.size - 1
+        _find_common(c, simplex)
         run_steps(c, steps, starts[dim], starts[dim + 1])
         for entry in range(c.entries):
             out[row, c.touched[entry]] = c.delta[c.touched[entry]]
         if dim == 0:
             rate = proposals.rates[0, ANY] / c.n
         else:
-            rate = (
-                proposals.rates[dim, REMOVE] / c.count[dim] if c.present else _birth_rate(c, dim, proposals)
-            )
+            rate = _rates(c, dim, proposals)[c.present] / (c.count[dim] + 1 - c.present)
         out[row, -2], out[row, -1] = c.present, 1 / (rate * len(out))

@@ -21,8 +21,10 @@ T = TypeVar("T")
 MAX_R_HAT = 1.03
 LEAST_EFFECTIVE = 100
 _WORTH_A_THREAD = 300_000
+_PATIENCE = 3e8  # the most effort that goes into a sample beyond the least acceptable one
 _MOST_RECORDS = 8192
 _WATCHED = 24
+_MAX_UNWATCHED_R_HAT = 1.1  # among hundreds of statistics, chance alone lifts some above MAX_R_HAT
 
 
 @dataclass
@@ -68,13 +70,8 @@ def _with_chain(task: Callable[[int, Chain], T], numbered: tuple[int, Chain]) ->
 
 def branched(chain: Chain, rng: np.random.Generator) -> Chain:
     """A copy that goes its own way."""
-    twin = copy.deepcopy(
-        chain,
-        {
-            id(shared): shared
-            for shared in (chain.programme, getattr(chain, "form", None), getattr(chain, "pairs", None))
-        },
-    )
+    shared = (getattr(chain, name, None) for name in ("programme", "form", "pairs", "swaps"))
+    twin = copy.deepcopy(chain, {id(each): each for each in shared})
     twin.stream = rng.bit_generator.random_raw(1)
     return twin
 
@@ -123,12 +120,10 @@ class Phase:
         if self.fence and ((counts <= low) | (counts >= high - 1)).any():
             raise Escaped
         if min(map(len, records)) < draws:
-            raise ConvergenceError(
-                f"the chains did not mix in the {self.budget.limit:.0e} moves allowed{self._evidence(records)}"
-            )
+            raise self._unmixed(records)
         return np.array(records)
 
-    def _evidence(self, unfinished: list[np.ndarray]) -> str:
+    def _unmixed(self, unfinished: list[np.ndarray]) -> ConvergenceError:
         ends = [
             each[-1, COUNT]
             for each in (unfinished if all(map(len, unfinished)) else self.records)
@@ -139,16 +134,17 @@ class Phase:
             * bool(ends)
         )
         if self.records.shape[1] >= 8:
-            watched = _watched(self.records)
-            text += f"; R-hat was {_worst(r_hat(watched), max, 1):.2f}"
-            text += f" and the effective sample size {_worst(effective_size(watched), min, 0):.0f}"
-        return text
+            text += f"; R-hat was {_worst(r_hat(self.records), max, 1):.2f}"
+            text += f" and the effective sample size {_worst(effective_size(self.records), min, 0):.0f}"
+        return ConvergenceError(f"the chains did not mix in the {self.budget.limit:.0e} moves allowed{text}")
 
     def settle(self, tilt: Tilt, may_part: bool = False) -> None:
         """Run for ever longer until the chains agree with one another and with their own past."""
         length, begun = 8, self.budget.spent
         while True:
             draws = min(length, 64)
+            if length > 64 and 2 * length * len(self.chains) * self.sweep_work > self.budget.left:
+                raise self._unmixed([*self.records])  # this run and a sample as long would not both fit
             if self.records.shape[1]:
                 self.chains = list(map(self.system.suited, self.chains, self.records[:, -1, COUNT]))
             self.records = self.run(tilt, draws, length / draws, tune=True)
@@ -156,16 +152,6 @@ class Phase:
             discord = _worst(r_hat(_watched(self.records)), max, 1)
             if length > 8 and discord < 1.15:
                 break
-            if (
-                tilt.taper
-                and length >= 64
-                and discord > 3
-                and self.budget.spent - begun > self.budget.limit / 30
-            ):
-                raise ConvergenceError(
-                    "chains from different starts are still far apart, so the model is "
-                    f"glassy{self._evidence([*self.records])}"
-                )
             if may_part and length > 8 and (not self.system.is_small or self.budget.spent - begun > 2e7):
                 early, late = (half.mean(axis=1) for half in np.split(self.records[..., COUNT], 2, axis=1))
                 # A gap that is small next to the space needs longer to show that it is not just slow drift.
@@ -184,6 +170,7 @@ class Phase:
         `rough` ones, which only steer a fit and are never reported.
         """
         chains, spacing, begun = len(self.chains), max(round(self.memory / 3), 1), self.budget.spent
+        patience = min(self.budget.left / 5, _PATIENCE)
         self.run(tilt, 1, 3 * self.memory)
         least = max(16, 2 * self.system.model.size // chains)  # a covariance needs more draws than statistics
         spacing = min(spacing, max(int(effective * self.memory / chains / least), 1))
@@ -194,9 +181,11 @@ class Phase:
             self.records, watched = records, _watched(records)
             found = _worst(effective_size(watched), min, records[..., 0].size)
             agreed = _worst(r_hat(watched), max, 1) < max(MAX_R_HAT, 1 + 2 * chains / effective)
-            share = (self.budget.spent - begun) / (self.budget.limit - begun)
-            enough = found >= (effective if share < 0.2 else min(effective, LEAST_EFFECTIVE))
-            if (agreed and enough) or (rough and share > 0.02):
+            if agreed and not rough and watched.shape != records.shape:
+                agreed = _worst(r_hat(records), max, 1) < _MAX_UNWATCHED_R_HAT
+            spent = self.budget.spent - begun
+            enough = found >= (effective if spent < patience else min(effective, LEAST_EFFECTIVE))
+            if (agreed and enough) or (rough and spent > patience / 10):
                 self.memory = max(records[..., 0].size * spacing / max(found, 1 if agreed else effective), 1)
                 return records
             if not agreed:
@@ -204,9 +193,8 @@ class Phase:
             more = (
                 int(records.shape[1] * np.clip(1.1 * effective / found - 1, 0.25 if agreed else 0.7, 4)) + 1
             )
-            more = min(
-                more, max(int(self.budget.left / 5 / max(self.budget.spent - begun, 1) * records.shape[1]), 8)
-            )
+            affordable = min(self.budget.left / 5, max(patience / 2, spent / 4)) / max(spent, 1)
+            more = min(more, max(int(affordable * records.shape[1]), 8))
             while records.shape[1] + more > max(_MOST_RECORDS, 4 * effective / chains):
                 records, spacing, more = (
                     records[:, (records.shape[1] - 1) % 2 :: 2],

@@ -1,11 +1,14 @@
 """Where chains start, so that a second phase cannot hide."""
 
+from functools import partial
 from math import comb
 
 import numpy as np
 from scipy.special import expit
 
+from maxent import work
 from maxent.montecarlo.chain import EVERYWHERE, Chain, Tilt
+from maxent.montecarlo.integration import Path
 from maxent.montecarlo.phase import Apart, Budget, Phase, branched
 from maxent.montecarlo.system import System
 from observables.filling import candidates, count_candidates
@@ -26,9 +29,13 @@ def explore(
     system: System, tilt: Tilt, budget: Budget, rng: np.random.Generator, near: Chain | None = None
 ) -> list[Phase]:
     """Settled chains from a sparse and a dense start, and from `near`: as one phase, or two, sparse first."""
-    sparse = warmed(system, _eased(system, system.random_layers(0, rng), tilt, rng), tilt, rng)
-    usual = max(system.count(chain.layers()) for chain in (sparse, near or sparse))
-    dense = dense_start(system, tilt, usual, rng)
+    if _needs_easing(system, tilt):
+        sparse, dense = work.parallel(partial(_eased, system, tilt), rng.spawn(2), "Starting chains")
+    else:
+        sparse, dense = warmed(system, system.random_layers(0, rng), tilt, rng), None
+    if dense is None or visits_complete(system):
+        usual = max(system.count(chain.layers()) for chain in (sparse, near or sparse))
+        dense = dense_start(system, tilt, usual, rng)
     phase = Phase(system, [sparse, dense, branched(near or sparse, rng), branched(dense, rng)], budget)
     try:
         phase.settle(tilt, may_part=True)
@@ -74,31 +81,25 @@ def warmed(
     return system.suited(chain, system.count(chain.layers()))
 
 
-def _eased(
-    system: System, layers: list[np.ndarray], tilt: Tilt, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """With a taper, and as many weights as degrees bring, switch the couplings on slowly.
+def _needs_easing(system: System, tilt: Tilt) -> bool:
+    """Far from its centre a taper pulls so hard that triangles would freeze in place before the hubs have grown."""
+    return bool(tilt.taper) and system.independent.sum() > _FEW_WEIGHTS
 
-    Far from its centre a taper pulls so hard that triangles would freeze in place before the hubs have grown.
-    """
-    if not (tilt.taper and system.independent.sum() > _FEW_WEIGHTS):
-        return layers
-    chain = system.chain(layers, rng)
-    for strength in np.r_[np.zeros(5), np.linspace(0, 1, 25) ** 2]:
-        weak = Tilt(
-            tilt.theta * np.where(system.independent | (system.walls != 0), 1, strength),
-            tilt.taper.scaled(strength),
-        )
-        chain.tune(weak)
-        chain.run(weak, 1, 2)
-    return chain.layers()
+
+def _eased(system: System, tilt: Tilt, rng: np.random.Generator) -> Chain:
+    """A chain that has grown its simplices independently, and then had the couplings switched on slowly."""
+    chain, path = system.chain(system.random_layers(0, rng), rng), Path(system, tilt, 0)
+    for strength in (np.arange(-4, 25) / 25).clip(1e-4) ** 2:
+        chain.tune(path.at(strength))
+        chain.run(path.at(strength), 1, 2)
+    return warmed(system, chain.layers(), tilt, rng)
 
 
 def dense_start(system: System, tilt: Tilt, usual: int, rng: np.random.Generator) -> Chain:
     """The complete complex where it can be visited; else one several times denser than `usual`."""
     floor = min(_DENSER * max(usual, 1) / max(system.most, 1), 1.0)
     if not visits_complete(system):
-        return system.chain(_eased(system, system.random_layers(floor, rng), tilt, rng), rng)
+        return system.chain(system.random_layers(floor, rng), rng)
     if len(system.dims) == 1:
         costly = system.most > 1000 and not system.dense_form
         return system.chain(

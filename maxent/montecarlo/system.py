@@ -14,6 +14,7 @@ from maxent.independent.logistic import Logistic
 from maxent.montecarlo.chain import COUNT, Chain, SparseChain, Tilt
 from maxent.montecarlo.dense import MAX_DENSE_VERTICES, DenseChain, EdgesAndTriangles
 from maxent.montecarlo.pairs import Pairs
+from maxent.montecarlo.swaps import Swaps
 from maxent.space import Space
 from maxent.taper import Taper
 from observables.chain.change import Change
@@ -158,7 +159,7 @@ class System:
         """Sweeps over every pair where that pays and the model allows; else, or if `local`, local moves."""
         if not local and self.dense_form and self.prefers_sweeps(self.count(layers)):
             return DenseChain(self.programme, self.dense_form, layers, rng)
-        return SparseChain(self.programme, self.pairs, layers, self.value(layers), rng)
+        return SparseChain(self.programme, self.pairs, self.swaps, layers, self.value(layers), rng)
 
     def prefers_sweeps(self, count: float) -> bool:
         n = self.space.n
@@ -180,11 +181,17 @@ class System:
         self, layers: list[np.ndarray], tries: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, ...]:
         """See `SparseChain.survey`."""
-        return SparseChain(self.programme, self.pairs, layers, np.zeros(self.inner.size), rng).survey(tries)
+        return SparseChain(self.programme, self.pairs, None, layers, np.zeros(self.inner.size), rng).survey(
+            tries
+        )
 
     @cached_property
     def pairs(self) -> Pairs:
         return Pairs(self.inner)
+
+    @cached_property
+    def swaps(self) -> Swaps | None:
+        return Swaps.of(self.inner) if self.space.symmetric and self.lowest == 1 else None
 
     @property
     def is_small(self) -> bool:

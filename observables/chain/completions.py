@@ -6,8 +6,9 @@ Their data is (how many vertices are added, then the address and data of a weigh
 import numpy as np
 
 from observables.chain.change import Change
-from observables.chain.state import State, adjacent, call, find, key_of, numbers_at
-from observables.compiled import inlined
+from observables.chain.mutable import MAX_LINKED
+from observables.chain.state import State, adjacent, adjacent_by, call, find, key_of, numbers_at, row_of
+from observables.compiled import inlined, popcount, trailing_zeros
 
 
 def of_boundaries(dim: int, weight: Change) -> Change:
@@ -36,6 +37,11 @@ def _boundaries(c: State) -> float:
     if c.size <= 2 and not c.data[1]:
         return c.shared if c.size == 2 else c.count[0] - c.present
     total, key, quietest = 0.0, key_of(c), c.simplex[0]
+    if c.size == 2:
+        for index in range(c.shared):
+            c.simplex[2] = c.common[index]
+            total += _weight(c, 1)
+        return total
     for i in range(1, c.size):
         quietest = c.simplex[i] if c.degree[c.simplex[i]] < c.degree[quietest] else quietest
     tries = c.n if c.size == 1 else c.degree[quietest]
@@ -53,13 +59,33 @@ def _boundaries(c: State) -> float:
 
 
 @inlined
-def joined_pairs(c: State) -> int:
-    """The edges among the common neighbours."""
-    count = 0
+def _link_common(c: State, words: int) -> None:
+    """Fill row i of `links` with the earlier common neighbours that the i-th is joined to."""
     for i in range(c.shared):
-        for j in range(i):
-            count += adjacent(c, c.common[i], c.common[j])
-    c.work += c.shared * c.shared >> 5
+        vertex = c.common[i]
+        row = row_of(c, vertex)
+        for word in range(words):
+            bits = np.uint64(0)
+            for j in range(64 * word, min(64 * word + 64, i)):
+                bits |= np.uint64(adjacent_by(c, row, vertex, c.common[j])) << np.uint64(j & 63)
+            c.links[i * words + word] = bits
+    c.linked, c.work = 1, c.work + (c.shared * c.shared >> 6)
+
+
+@inlined
+def _linked_cliques(c: State, size: int) -> int:
+    """The edges, or else the triangles, among the common neighbours."""
+    words, count = (c.shared + 63) >> 6, 0
+    if not c.linked:
+        _link_common(c, words)
+    for i in range(c.shared):
+        for word in range(words):
+            bits = c.links[i * words + word]
+            count += popcount(bits) * (size == 2)
+            while bits and size == 3:
+                j, bits = 64 * word + trailing_zeros(bits), bits & (bits - np.uint64(1))
+                for other in range(word + 1):
+                    count += popcount(c.links[i * words + other] & c.links[np.int64(j) * words + other])
     return count
 
 
@@ -68,8 +94,8 @@ def _cliques(c: State) -> float:
     needed, total, depth = int(c.data[0]), 0.0, 0
     if needed == 1 and not c.data[1]:
         return c.shared
-    if needed == 2 and not c.data[1]:
-        return joined_pairs(c)
+    if needed <= 3 and not c.data[1] and c.shared <= MAX_LINKED:
+        return _linked_cliques(c, needed)
     c.scratch[0] = -1
     while depth >= 0:
         c.scratch[depth] += 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from observables.chain.state import State, corner, find, find_common, hint, key_of, slot_of, state_at
+from observables.chain.state import State, corner, find, find_common, hint, key_of, row_of, slot_of, state_at
 from observables.compiled import inlined, kernel, popcount
 
 
@@ -22,16 +22,19 @@ def add(c: State) -> None:
     if dim == 0:
         c.alive[c.simplex[0]] = 1
         return
-    simplex, key = c.order[c.first[dim] + c.count[dim] - 1], key_of(c)
-    slot, start = slot_of(c, key), corner(c, dim, simplex)
-    c.keys[slot], c.ids[slot] = key, simplex
-    for i in range(c.size):
-        c.corners[start + i] = c.simplex[i]
+    simplex = c.order[c.first[dim] + c.count[dim] - 1]
+    if c.keyed:
+        slot = slot_of(c, key_of(c))
+        c.keys[slot], c.ids[slot] = key_of(c), simplex
     if dim == 1:
-        _link(c, simplex, 0)
-        _link(c, simplex, 1)
+        u, v = c.simplex[0], c.simplex[1]
+        _link(c, simplex, 0, u, v)
+        _link(c, simplex, 1, v, u)
         c.partners[simplex] = c.shared
-    _tell_neighbours(c, key, 1)
+    else:
+        for i in range(c.size):
+            c.corners[corner(c, dim, simplex) + i] = c.simplex[i]
+    _tell_neighbours(c, 1)
 
 
 @inlined
@@ -41,22 +44,24 @@ def remove(c: State, simplex: int) -> None:
     if dim == 0:
         c.alive[c.simplex[0]] = 0
         return
-    last, key = c.first[dim] + c.count[dim], key_of(c)
+    last = c.first[dim] + c.count[dim]
     moved, slot = c.order[last], c.slot[simplex]
     c.order[slot], c.order[last], c.slot[moved], c.slot[simplex] = moved, simplex, slot, last
-    _forget(c, key)
+    if c.keyed:
+        _forget(c, key_of(c))
     if dim == 1:
         _unlink(c, simplex, 0)
         _unlink(c, simplex, 1)
-    _tell_neighbours(c, key, -1)
+    _tell_neighbours(c, -1)
 
 
 @inlined
-def _tell_neighbours(c: State, key: np.uint64, step: int) -> None:
+def _tell_neighbours(c: State, step: int) -> None:
     if c.size == 2:
         for i in range(2 * c.shared):
             c.partners[c.sides[i]] += step
     else:
+        key = key_of(c)
         for i in range(c.size):
             c.cofaces[find(c, key - c.salt[c.simplex[i]])] += step
 
@@ -76,13 +81,14 @@ def _forget(c: State, key: np.uint64) -> None:
 
 @inlined
 def _flip(c: State, u: int, v: int) -> None:
-    if c.words:
-        c.bits[u * c.words + (v >> 6)] ^= np.uint64(1) << np.uint64(v & 63)
+    row = row_of(c, u)
+    if row >= 0:
+        c.bits[row + (v >> 6)] ^= np.uint64(1) << np.uint64(v & 63)
 
 
 @inlined
-def _link(c: State, edge: int, end: int) -> None:
-    u, v = c.corners[2 * edge + end], c.corners[2 * edge + 1 - end]
+def _link(c: State, edge: int, end: int, u: int, v: int) -> None:
+    c.corners[2 * edge + end] = u
     if c.degree[u] == c.room[u]:  # move the list to the end of the pool, with twice the room
         for i in range(c.degree[u]):
             c.neighbours[c.pool_used + i] = c.neighbours[c.start[u] + i]
@@ -121,11 +127,25 @@ def load(address: int, vertices: np.ndarray, size: int) -> None:
             c.simplex[i] = vertices[start + i]
         add(c)
     for edge in range(c.count[1] if size == 2 else 0):
-        c.simplex[0], c.simplex[1] = c.corners[2 * edge], c.corners[2 * edge + 1]
-        if not c.words:
+        c.simplex[0], c.simplex[1] = u, v = c.corners[2 * edge], c.corners[2 * edge + 1]
+        if min(row_of(c, u), row_of(c, v)) < 0 or min(c.degree[u], c.degree[v]) < c.words:
             find_common(c)
             c.partners[edge] = c.shared
-        for word in range(c.words):
-            c.partners[edge] += popcount(
-                c.bits[c.simplex[0] * c.words + word] & c.bits[c.simplex[1] * c.words + word]
-            )
+        else:
+            for word in range(c.words):
+                c.partners[edge] += popcount(c.bits[c.row[u] + word] & c.bits[c.row[v] + word])
+
+
+@kernel
+def rename_neighbours(address: int, new: np.ndarray) -> None:
+    """Put `new[v]` for v in every vertex's list, hints and row."""
+    c = state_at(address)
+    for u in range(c.n):
+        positions, hints = range(c.start[u], c.start[u] + c.degree[u]), np.uint64(0)
+        for position in positions:
+            old = c.neighbours[position]
+            c.neighbours[position] = new[old]
+            _flip(c, u, old)
+            _flip(c, u, new[old])
+            hints |= hint(new[old])
+        c.hints[u] = hints

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from observables.chain.editing import load
-from observables.chain.state import HEADER, POINTERS
+from observables.chain.editing import load, rename_neighbours
+from observables.chain.state import HEADER, LANES, POINTERS
 from observables.rows import VERTEX, unique_rows
 
 MAX_DIM = 30  # one simplex there has more faces than memory holds
-_MAX_BIT_MATRIX = 4096
+MAX_LINKED = 512
+"""The most common neighbours whose adjacency matrix `links` can hold."""
+_FEW_VERTICES, _HUB_DEGREE, _MOST_WORDS = 4096, 32, 1 << 20
 
 
 class Workspace:
@@ -52,15 +54,15 @@ class MutableComplex(Workspace):
         capacity[:2] = 0, min(capacity[1] + n, n * (n - 1) // 2 + 1)
         first = np.r_[0, np.cumsum(capacity)]
         corner_start = np.r_[0, np.cumsum(capacity * np.arange(1, self.top + 2))]
-        room = np.minimum(
-            2 * np.bincount(layers[1].ravel() if counts[1] else [], minlength=n) + 4, max(n, 4)
-        ).astype(int)
-        slots, pool = 1 << int(3 * first[-1]).bit_length(), 2 * room.sum() + 6 * n
-        words = -(-n // 64) if n <= _MAX_BIT_MATRIX else 0
+        degrees = np.bincount(layers[1].ravel() if counts[1] else [], minlength=n)
+        room = np.minimum(2 * degrees + 4, max(n, 4)).astype(int)
+        slots, pool = 1 << int(3 * first[-1] * (top > 1)).bit_length(), 2 * room.sum() + 6 * n
+        row, words = _bit_rows(degrees)
         self.allocate(count=self.top + 2, first=first, corner_start=corner_start, corners=corner_start[-1])
         self.allocate(order=np.arange(first[-1]), slot=np.arange(first[-1]), cofaces=first[-1])
         self.allocate(salt=salts(n), keys=slots, ids=np.full(slots, -1, np.int32), alive=n, degree=n, hints=n)
-        self.allocate(start=np.cumsum(room) - room, room=room, neighbours=pool, edges=pool, bits=n * words)
+        self.allocate(start=np.cumsum(room) - room, room=room, neighbours=pool + LANES, edges=pool)
+        self.allocate(row=row, bits=row.max(initial=0) + words, links=min(n, MAX_LINKED) * MAX_LINKED // 64)
         self.allocate(
             partners=capacity[1],
             place=2 * capacity[1],
@@ -70,6 +72,7 @@ class MutableComplex(Workspace):
         )
         for name, value in {
             "n": n,
+            "keyed": top > 1,
             "mask": slots - 1,
             "words": words,
             "pool_used": room.sum(),
@@ -82,6 +85,14 @@ class MutableComplex(Workspace):
     @property
     def counts(self) -> np.ndarray:
         return self.arrays["count"][:-1]
+
+    def rename(self, new: np.ndarray) -> None:
+        """Give vertex v the number `new[v]`. Its salt goes with it, so every key stays as it is."""
+        arrays = self.arrays
+        rename_neighbours(self.address, new)
+        arrays["corners"][:] = new[arrays["corners"]]
+        for name in ("salt", "alive", "degree", "start", "room", "hints", "row"):
+            arrays[name][new] = arrays[name].copy()
 
     def layers(self) -> list[np.ndarray]:
         """The simplices now, as sorted rows by dimension."""
@@ -96,6 +107,16 @@ class MutableComplex(Workspace):
                 )
             )
         return layers
+
+
+def _bit_rows(degrees: np.ndarray) -> tuple[np.ndarray, int]:
+    """Where each vertex's row of bits starts, or -1; and a row's length, or 0 if there are none."""
+    n, words = len(degrees), -(-len(degrees) // 64)
+    chosen = np.flatnonzero(degrees >= _HUB_DEGREE * (n > _FEW_VERTICES))
+    chosen = chosen[np.argsort(-degrees[chosen], kind="stable")[: _MOST_WORDS // max(words, 1)]]
+    row = np.full(n, -1)
+    row[chosen] = words * np.arange(len(chosen))
+    return row, words * bool(len(chosen))
 
 
 def salts(n: int) -> np.ndarray:

@@ -1,8 +1,8 @@
 """The mutable complex as kernels see it: one record of counts and raw pointers, passed as `c`.
 
 Raw pointers let separately compiled kernels call one another for a nanosecond or two, and stay cached
-on disk. `MutableComplex` owns the arrays behind them. Simplices above vertices have ids, edges first,
-and are found by a key: the sum of their vertices' random salts.
+on disk. `MutableComplex` owns the arrays behind them. Simplices above vertices have ids, edges first.
+An edge is found in its ends' lists. Above dimension 1, all are also `keyed` by the sum of their vertices' salts.
 """
 
 from typing import Any, TypeAlias
@@ -12,9 +12,10 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic, models, register_model
 
-from observables.compiled import inlined, mix
+from observables.compiled import inlined, mix, trailing_zeros
 
 State: TypeAlias = Any
+LANES = 16
 
 POINTERS: dict[str, Any] = {
     "simplex": np.int32,  # the proposal's vertices, in no order
@@ -44,17 +45,21 @@ POINTERS: dict[str, Any] = {
     "neighbours": np.int32,
     "edges": np.int32,
     "hints": np.uint64,  # for each vertex, the `hint` of every neighbour, and maybe of some former ones
-    "bits": np.uint64,  # the adjacency matrix, `words` to a row, if the graph is small
+    "bits": np.uint64,  # rows of the adjacency matrix, `words` long: every vertex's if they are few, else the hubs'
+    "row": np.int32,  # where each vertex's row starts, or -1
+    "links": np.uint64,  # the adjacency matrix among `common`, once `linked`
 }
 NUMBERS: dict[str, Any] = {
     "n": np.int64,
     "size": np.int64,  # of the proposal
     "present": np.int64,  # 1 if the proposal is in the complex now
     "shared": np.int64,  # the length of `common`
+    "linked": np.int64,
     "entries": np.int64,  # the length of `touched`
     "offset": np.int64,  # the running kernel's first component, how many it has, and its factor
     "width": np.int64,
     "scale": np.float64,
+    "keyed": np.int64,
     "mask": np.int64,
     "words": np.int64,
     "pool_used": np.int64,
@@ -101,6 +106,21 @@ def _call(typing_context: Any, address: Any, c: Any) -> Any:
     return numba.float64(numba.int64, STATE), generate
 
 
+def _matches(typing_context: Any, numbers: Any, start: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = ir.IntType(32)
+        lanes = ir.VectorType(word, LANES)
+        block = builder.load(builder.bitcast(builder.gep(args[0], [args[1]]), lanes.as_pointer()), align=4)
+        wanted = builder.insert_element(ir.Constant(lanes, None), args[2], word(0))
+        wanted = builder.shuffle_vector(wanted, wanted, ir.Constant(lanes, None))
+        equal = builder.bitcast(builder.icmp_signed("==", block, wanted), ir.IntType(LANES))
+        return builder.zext(equal, ir.IntType(64))
+
+    return numba.int64(numbers, numba.int64, numba.int32), generate
+
+
+matches: Any = intrinsic(_matches)
+"""matches(numbers, start, value): a bit for each of the next `LANES` numbers that equals the value, all at once."""
 state_at: Any = _pointer_cast(STATE)
 numbers_at: Any = _pointer_cast(numba.types.CPointer(numba.float64))
 call: Any = intrinsic(_call)
@@ -147,8 +167,23 @@ def find(c: State, key: np.uint64) -> int:
 
 
 @inlined
+def _position(c: State, u: int, v: int) -> int:
+    """Where v stands in u's list, or else v's in u's if that is far shorter; -1 if they are not joined."""
+    if c.degree[u] > LANES and c.degree[u] > 4 * c.degree[v]:
+        u, v = v, u
+    start, end = c.start[u], c.start[u] + c.degree[u]
+    found = matches(c.neighbours, start, v)
+    while start + LANES < end and not found:
+        start += LANES
+        found = matches(c.neighbours, start, v)
+    position = start + trailing_zeros(found | 1 << LANES)
+    return position if position < end else -1
+
+
+@inlined
 def edge_id(c: State, u: int, v: int) -> int:
-    return find(c, c.salt[u] + c.salt[v])
+    """For an edge that is present."""
+    return c.edges[_position(c, u, v)]
 
 
 @inlined
@@ -157,10 +192,21 @@ def hint(vertex: int) -> np.uint64:
 
 
 @inlined
+def row_of(c: State, vertex: int) -> int:
+    return c.row[vertex] if c.words else -1
+
+
+@inlined
 def adjacent(c: State, u: int, v: int) -> bool:
-    if c.words:
-        return bool(c.bits[u * c.words + (v >> 6)] >> np.uint64(v & 63) & np.uint64(1))
-    return bool(c.hints[u] & hint(v)) and edge_id(c, u, v) >= 0
+    return adjacent_by(c, row_of(c, u), u, v)
+
+
+@inlined
+def adjacent_by(c: State, row: int, u: int, v: int) -> bool:
+    """For a loop over v, with u's row looked up beforehand."""
+    if row >= 0:
+        return bool(c.bits[row + (v >> 6)] >> np.uint64(v & 63) & np.uint64(1))
+    return bool(c.hints[u] & hint(v)) and _position(c, u, v) >= 0
 
 
 @inlined
@@ -172,20 +218,20 @@ def corner(c: State, dim: int, simplex: int) -> int:
 @inlined
 def find_common(c: State) -> None:
     """Fill `common` and `sides` for the proposed edge, from its end with fewer neighbours."""
-    c.shared = 0
+    c.shared = c.linked = 0
     if not c.hints[c.simplex[0]] & c.hints[c.simplex[1]]:
         return
     near = np.int64(c.degree[c.simplex[1]] < c.degree[c.simplex[0]])
     u, v, shared = c.simplex[near], c.simplex[1 - near], 0
-    start = c.start[u]
+    start, row = c.start[u], row_of(c, v)
     for position in range(start, start + c.degree[u]):
         w = c.neighbours[position]
         c.common[shared], c.sides[2 * shared + near] = w, c.edges[position]
-        shared += adjacent(c, v, w)
+        shared += adjacent_by(c, row, v, w)
     for i in range(shared):
         c.sides[2 * i + 1 - near] = edge_id(c, v, c.common[i])
     c.shared = shared
-    c.work += shared + (c.degree[u] >> 3)
+    c.work += (shared >> 1) + (c.degree[u] >> 4)
 
 
 @inlined
