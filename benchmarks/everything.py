@@ -1,16 +1,19 @@
 """Every public call and command, on a small and a large input, ranked by time.
 
-Each job runs twice in a process of its own: the first time includes imports and loading compiled code. The other
-scripts here hold the comparisons with peers. Give words on the command line to run only the jobs that have them.
+Each job runs twice in a process of its own: the first time includes imports and loading compiled code. Calls on a
+complex also run at ten times the large input, and beside a peer where one does the same job; the other scripts here
+compare the engines with theirs. Give words on the command line to run only the jobs that have them.
 """
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 
 SETUP = """
 import numpy as np, pandas as pd, maxent, observables as obs
@@ -18,7 +21,8 @@ n, k = {n}, {k}
 rng = np.random.default_rng(7)
 # Groups of 2 to 5 people with text labels, mostly neighbours, and one hub.
 people = pd.DataFrame({{"team": np.arange(n) % 5, "age": rng.random(n)}}, [f"person {{i}}" for i in range(n)])
-groups = [people.index[(i + rng.choice(25, rng.integers(2, 6), False)) % n].tolist() for i in range(n)]
+nearby = (np.arange(n)[:, None] + rng.permuted(np.tile(np.arange(25, dtype=np.int8), (n, 1)), axis=1)[:, :5]) % n
+groups = [row[:size] for row, size in zip(people.index.to_numpy()[nearby].tolist(), rng.integers(2, 6, n))]
 groups += [[people.index[0], other] for other in people.index[1::3]]
 c = maxent.Complex(groups, attributes=people)
 delta = maxent.Delta(n, [8 / n, 0.5, 0.5, 0.5])
@@ -37,10 +41,12 @@ CALLS = [
     ("", "c.skeleton(3).facets()"),
     ("", "c.skeleton(2).betti(1)"),
     ("", "c.to_networkx()"),
-    ("", "obs.s_star_factors(c), obs.t_star_factors(c), obs.average_clustering(c)"),
+    ("", "obs.s_star_factors(c), obs.t_star_factors(c)"),
+    ("", "obs.average_clustering(c)"),
     ("", "obs.cliques(5)(c), obs.gw_t_star(1)(c)"),
     ("", "delta.sample(10, seed=1)"),
-    ("", "maxent.erdos_renyi(n, 8 / n).sample(1), maxent.random_flag(n, 8 / n, max_dim=4).sample(1)"),
+    ("", "maxent.erdos_renyi(n, 8 / n).sample(1)"),
+    ("", "maxent.random_flag(n, 8 / n, max_dim=4).sample(1)"),
     ("", "maxent.linial_meshulam(int(n**0.5), 0.01).sample(1, seed=1)"),
     ("", "maxent.holme_kim(n, 3 * n, clustering=0.2, seed=1)"),
     ("", "maxent.adjacency_study(c, seed=1)"),
@@ -67,6 +73,33 @@ CALLS = [
     ),
     ("small = maxent.Delta(5 * k, [0.2, 0.5])", "maxent.draw(small.sample(3, seed=1))"),
 ]
+XGI = "import xgi; s = xgi.SimplicialComplex(groups)"
+PEERS = {
+    "maxent.Complex(groups)": ("xgi", "import xgi", "xgi.SimplicialComplex(groups)"),
+    "maxent.write(c, 'c.json')": ("xgi", XGI, "xgi.write_hif(s, 'x.json')"),
+    "maxent.read('c.json')": ("xgi", "import xgi; maxent.write(c, 'c.json')", "xgi.read_hif('c.json')"),
+    "c.skeleton(2).betti(1)": (
+        "GUDHI",
+        "",
+        "t = c.skeleton(2).to_gudhi(); t.compute_persistence(2); t.betti_numbers()",
+    ),
+    "obs.average_clustering(c)": (
+        "igraph",
+        "import igraph; g = igraph.Graph(c.rows(1).tolist())",
+        "g.transitivity_avglocal_undirected('zero')",
+    ),
+    "maxent.erdos_renyi(n, 8 / n).sample(1)": (
+        "igraph",
+        "import igraph",
+        "igraph.Graph.Erdos_Renyi(n, 8 / n)",
+    ),
+    "maxent.holme_kim(n, 3 * n, clustering=0.2, seed=1)": (
+        "networkx",
+        "import networkx as nx",
+        "nx.powerlaw_cluster_graph(n, 3, 0.4)",
+    ),
+}
+"""For a call: the peer's name, its preparation and its own call."""
 COMMANDS = [
     "--help",
     "summary c.csv",
@@ -81,7 +114,7 @@ COMMANDS = [
     "compare {k} 0.6 0.5",
     "sample {n} --delta 0.001,0.5",
 ]
-SIZES = {"small": {"n": 300, "k": 5}, "large": {"n": 20_000, "k": 7}}
+SIZES = {"small": {"n": 300, "k": 5}, "large": {"n": 20_000, "k": 7}, "tenfold": {"n": 200_000, "k": 7}}
 
 
 def process(arguments, folder, **environment):
@@ -109,15 +142,43 @@ def command(size, text, folder, **environment):
 
 
 def jobs(folder):
+    """The size, the name, and a function that gives the timings."""
     for name, size in SIZES.items():
         for before, code in CALLS:
-            yield name, code, lambda size=size, job=(before, code): call(size, *job, folder)
-        call(size, "", "maxent.write(c, 'c.csv')", folder)
-        for text in COMMANDS:
-            yield name, f"maxent {text}", lambda size=size, text=text: command(size, text, folder)
+            if name != "tenfold" or not re.search(r"\bk\b", before + code) or "linspace" in code:
+                yield name, code, partial(call, size, before, code, folder)
+            if code in PEERS and (name == "small" or (name == "large" and PEERS[code][0] != "xgi")):  # xgi takes minutes
+                yield name, f"{code} by {PEERS[code][0]}", partial(call, size, *PEERS[code][1:], folder)
+        if name != "tenfold":
+            call(size, "", "maxent.write(c, 'c.csv')", folder)
+            for text in COMMANDS:
+                yield name, f"maxent {text}", partial(command, size, text, folder)
     empty = {"NUMBA_CACHE_DIR": f"{folder}/numba", "MAXENT_CACHE_DIR": f"{folder}/tables"}
     text = "solve 30 'f(1)=130' 'f(2)=55' --max-dim 2 --seed 1"
-    yield "small", f"after installing: maxent {text}", lambda: command({}, text, folder, **empty)
+    yield "small", f"after installing: maxent {text}", partial(command, {}, text, folder, **empty)
+
+
+def ranked(rows):
+    import pandas as pd  # only now, since a child's peak memory starts from its parent's
+
+    table = pd.DataFrame(rows, columns=["job", "size", "first, s", "second, s", "peak, GB"]).set_index(
+        ["job", "size"]
+    )
+    seconds, peak = table["second, s"], table["peak, GB"]
+    for job, size in table.index:
+        if size == "large" and (job, "tenfold") in table.index:
+            table.loc[(job, size), "time at 10×"] = seconds[job, "tenfold"] / seconds[job, size]
+            table.loc[(job, size), "memory at 10×"] = peak[job, "tenfold"] / peak[job, size]
+        if job in PEERS and (peer := (f"{job} by {PEERS[job][0]}", size)) in table.index:
+            table.loc[(job, size), "peer"] = (
+                f"{PEERS[job][0]}: {seconds[peer] / seconds[job, size]:.1f}× ours"
+            )
+    shown = table.reset_index().query("size != 'tenfold' and not job.str.contains(' by ')")
+    return (
+        shown.sort_values("second, s", ascending=False)
+        .round(3)
+        .to_string(index=False, na_rep="", max_colwidth=80)
+    )
 
 
 if __name__ == "__main__":
@@ -126,11 +187,8 @@ if __name__ == "__main__":
         for size, name, job in jobs(folder):
             if all(word in f"{size} {name}" for word in sys.argv[1:]):
                 try:
-                    rows.append((name[:80], size, *job()))
+                    rows.append((name, size, *job()))
                 except subprocess.CalledProcessError:  # its message is on standard error; it ranks first
-                    rows.append((name[:80], size, *[float("inf")] * 3))
-                print("{:<81}{} {:7.3f} {:7.3f} {:5.2f}".format(*rows[-1]), file=sys.stderr)
-    import pandas as pd  # only now, since a child's peak memory starts from its parent's
-
-    table = pd.DataFrame(rows, columns=["job", "size", "first, s", "second, s", "peak, GB"])
-    print(table.sort_values("second, s", ascending=False).round(3).to_string(index=False))
+                    rows.append((name, size, *[float("inf")] * 3))
+                print("{:<81.80}{:<7} {:7.3f} {:7.3f} {:5.2f}".format(*rows[-1]), file=sys.stderr)
+    print(ranked(rows))

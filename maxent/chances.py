@@ -12,9 +12,9 @@ import numpy as np
 
 from observables.complex import Complex, Simplex
 from observables.errors import InputError
-from observables.filling import candidates
+from observables.filling import candidates, face_positions
 from observables.labels import label_array
-from observables.rows import VERTEX, face_positions, keys, locate, no_rows, subsets
+from observables.rows import VERTEX, keys, locate, no_rows, subsets
 from observables.term import Frame
 
 _TABULATED = 2**15  # a function is tabulated up to this many sets, and else called on each draw's candidates

@@ -16,7 +16,7 @@ from observables.chain.t_star import t_star_change
 from observables.complex import Complex
 from observables.errors import InputError, whole_number
 from observables.factors import s_star_factors, t_star_factors
-from observables.rows import face_positions
+from observables.filling import face_positions
 from observables.term import Frame, Statistic, Term, Weights
 
 Score = Callable[[np.ndarray], np.ndarray]

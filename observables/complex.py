@@ -15,7 +15,7 @@ from observables import exchange, filling
 from observables.closure import closure
 from observables.errors import InputError, whole_number
 from observables.labels import aligned, label_array, label_index, number
-from observables.rows import VERTEX, face_positions, locate, no_rows, unique_rows
+from observables.rows import VERTEX, locate, no_rows, unique_rows
 
 Simplex = tuple[Hashable, ...]
 
@@ -165,7 +165,7 @@ class Complex:
         """Rows for the d-simplices that are a face of no other."""
         rows = self.rows(dim)
         maximal = np.ones(len(rows), bool)
-        maximal[face_positions(rows, self.rows(dim + 1), len(self.labels))] = False
+        maximal[filling.face_positions(rows, self.rows(dim + 1), len(self.labels))] = False
         return rows[maximal]
 
     def facets(self) -> list[Simplex]:

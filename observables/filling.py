@@ -1,4 +1,4 @@
-"""The d-simplices whose whole boundary is present: counted, listed, or thinned at random."""
+"""From one dimension to the next: a simplex's boundary, and the simplices whose whole boundary is present."""
 
 import numpy as np
 
@@ -39,6 +39,30 @@ def candidates(
     )
 
 
+def face_positions(lower: np.ndarray, rows: np.ndarray, n: int) -> np.ndarray:
+    """For each row, where the simplices of its boundary stand in `lower`, or -1; in lexicographic order."""
+    return _faces(lower.astype(VERTEX, order="C"), rows.astype(VERTEX, order="C"), n)
+
+
+@kernel
+def _faces(lower: np.ndarray, rows: np.ndarray, n: int) -> np.ndarray:
+    starts, found, last = _starts(lower, n), np.empty(rows.shape, np.int64), rows.shape[1] - 1
+    for row in range(len(rows)):
+        for omitted in range(last + 1):
+            low, high = _beginning_with(lower, starts, rows, row, omitted)
+            found[row, last - omitted] = low if low < high else -1
+    return found
+
+
+@kernel
+def _starts(rows: np.ndarray, n: int) -> np.ndarray:
+    """Where the rows that begin with each vertex start."""
+    starts = np.zeros(n + 1, np.int64)
+    for row in range(len(rows)):
+        starts[rows[row, 0] + 1] += 1
+    return np.cumsum(starts)
+
+
 @inlined
 def _first_not_below(rows: np.ndarray, low: int, high: int, column: int, vertex: int) -> int:
     while low < high:
@@ -51,13 +75,17 @@ def _first_not_below(rows: np.ndarray, low: int, high: int, column: int, vertex:
 
 
 @inlined
-def _extensions(rows: np.ndarray, starts: np.ndarray, row: int, omitted: int) -> tuple[int, int]:
-    """The range of rows that begin with rows[row] less its `omitted`-th vertex."""
-    first = rows[row, 1 if omitted == 0 else 0]
+def _beginning_with(
+    rows: np.ndarray, starts: np.ndarray, queries: np.ndarray, query: int, omitted: int
+) -> tuple[int, int]:
+    """The range of rows that begin with queries[query] less its `omitted`-th vertex."""
+    first = queries[query, 1 if omitted == 0 else 0]
     low, high = starts[first], starts[first + 1]
-    for column in range(1, rows.shape[1] - 1):
-        vertex = rows[row, column + (column >= omitted)]
+    for column in range(1, queries.shape[1] - 1):
+        vertex = queries[query, column + (column >= omitted)]
         low = _first_not_below(rows, low, high, column, vertex)
+        if column == rows.shape[1] - 1:  # rows are distinct, so at most one is left
+            return low, low + (low < high and rows[low, column] == vertex)
         high = _first_not_below(rows, low, high, column, vertex + 1)
     return low, high
 
@@ -84,22 +112,18 @@ def _fill(
     A candidate is a row plus a later vertex. That vertex ends both a sibling of the row (same
     vertices but the last) and a child (same but the first). Searching the shorter list keeps hubs cheap.
     """
-    last = rows.shape[1] - 1
-    starts = np.zeros(n + 1, np.int64)
-    for row in range(len(rows)):
-        starts[rows[row, 0] + 1] += 1
-    starts = np.cumsum(starts)
+    last, starts = rows.shape[1] - 1, _starts(rows, n)
     family_of = np.zeros(n, np.int32)  # for a vertex, the end of the last run of siblings it closed
     log_miss = np.log1p(-p)
     gap, count, family_end = _gap(log_miss, stream), 0, 0
     for row in range(len(rows)):
         if row == family_end:
-            family_end = _extensions(rows, starts, row, last)[1] if last else len(rows)
+            family_end = _beginning_with(rows, starts, rows, row, last)[1] if last else len(rows)
             for sibling in range(row, family_end):
                 family_of[rows[sibling, last]] = family_end
         if row + 1 == family_end:
             continue
-        low, high = _extensions(rows, starts, row, 0) if last else (row + 1, family_end)
+        low, high = _beginning_with(rows, starts, rows, row, 0) if last else (row + 1, family_end)
         by_child = high - low <= 8 * (family_end - row)
         position, end = (low + gap, high) if by_child else (row + 1 + gap, family_end)
         while position < end:
@@ -109,7 +133,7 @@ def _fill(
             if not closed:
                 continue
             for omitted in range(1, last):
-                other_low, other_high = _extensions(rows, starts, row, omitted)
+                other_low, other_high = _beginning_with(rows, starts, rows, row, omitted)
                 closed = closed and _ends_in(rows, other_low, other_high, vertex)
             if closed and count < len(found):
                 for column in range(last + 1):

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from observables.compiled import kernel
-from observables.rows import face_positions
+from observables.filling import face_positions
 
 _WORTH_COLLAPSING = 2000
 

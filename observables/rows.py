@@ -64,8 +64,3 @@ def faces(rows: np.ndarray, size: int) -> np.ndarray:
     if not len(rows):
         return no_rows(size - 1)
     return rows if size == rows.shape[1] else rows[:, subsets(rows.shape[1], size)].reshape(-1, size)
-
-
-def face_positions(lower: np.ndarray, rows: np.ndarray, n: int) -> np.ndarray:
-    """For each row, where the simplices of its boundary stand in `lower`."""
-    return locate(lower, faces(rows, lower.shape[1]), n).reshape(rows.shape)

@@ -1,5 +1,7 @@
 """The `maxent` command. Its modules import the numerical libraries only when a subcommand runs."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -29,6 +31,8 @@ for subcommand in (
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # the libraries' imports make many objects and no garbage
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -10,8 +10,8 @@ from maxent.space import Space
 from observables.compiled import kernel
 from observables.complex import Complex
 from observables.errors import TooLargeError
+from observables.filling import face_positions
 from observables.model import Model
-from observables.rows import face_positions
 
 MAX_LISTED = 2**26
 WORD = np.uint64

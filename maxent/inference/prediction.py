@@ -14,9 +14,9 @@ from maxent.ensemble import Ensemble
 from maxent.independent.layer import fill_chances, is_independent
 from maxent.law import Law
 from observables.errors import InputError
+from observables.filling import face_positions
 from observables.indicators import a
 from observables.labels import label_array
-from observables.rows import face_positions
 
 if TYPE_CHECKING:
     from maxent.result import Fit

@@ -20,9 +20,8 @@ from maxent.taper import Taper
 from observables.compiled import kernel, mix, uniform
 from observables.complex import Complex
 from observables.errors import InputError, TooLargeError
-from observables.filling import candidates, count_candidates
+from observables.filling import candidates, count_candidates, face_positions
 from observables.model import Model
-from observables.rows import face_positions
 from solvers.errors import ConvergenceError
 
 MAX_VERTICES = 10_000
