@@ -147,7 +147,9 @@ def jobs(folder):
         for before, code in CALLS:
             if name != "tenfold" or not re.search(r"\bk\b", before + code) or "linspace" in code:
                 yield name, code, partial(call, size, before, code, folder)
-            if code in PEERS and (name == "small" or (name == "large" and PEERS[code][0] != "xgi")):  # xgi takes minutes
+            if code in PEERS and (
+                name == "small" or (name == "large" and PEERS[code][0] != "xgi")
+            ):  # xgi takes minutes
                 yield name, f"{code} by {PEERS[code][0]}", partial(call, size, *PEERS[code][1:], folder)
         if name != "tenfold":
             call(size, "", "maxent.write(c, 'c.csv')", folder)

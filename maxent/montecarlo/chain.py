@@ -120,14 +120,17 @@ class SparseChain(Chain):
                 rates[0, ANY] = self.n
             elif dim == 1:
                 closed = np.count_nonzero(state.arrays["partners"][state.arrays["order"][: counts[1]]])
-                rates[1] = alive, max(alive - closed, 0.2 * alive), 1.3 * closed + 0.1 * alive
+                births = max(alive - closed, 0.2 * alive), 0.8 * closed + 0.07 * alive
+                rates[1] = sum(births), *births
             else:
                 rates[dim, REMOVE], rates[dim, NEARBY] = alive, alive / max(possible[dim, NEARBY], 0.2)
         self.sweep, self.tally = rates.sum(), np.zeros_like(self.tally)
-        cumulative = np.cumsum(rates)
+        by_direction = np.array([rates, rates])
+        by_direction[:, 1] *= [[0, 2, 2], [2, 0, 0]]
+        cumulative = by_direction.reshape(2, -1).cumsum(axis=1)
         self.proposals = moves.Proposals(
             rates / self.sweep,
-            cumulative / cumulative[-1],
+            cumulative / cumulative[:, -1:],
             self.tally,
             *self.pairs.lottery(tilt.theta if tilt else None),
         )

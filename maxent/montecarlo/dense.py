@@ -1,4 +1,4 @@
-"""Heat-bath sweeps over rows of bits, for graphs with weights on edges and a count of triangles."""
+"""Sweeps over rows of bits, for graphs with weights on edges and a count of triangles."""
 
 from functools import cached_property
 from math import comb
@@ -13,6 +13,7 @@ from observables.model import Model
 from observables.rows import VERTEX
 
 MAX_DENSE_VERTICES = 2048
+_EAGERNESS = 1.3  # at 2, a pair with even odds would alternate for ever
 _PAIRS_PER_CALL = 30_000_000
 
 
@@ -125,6 +126,13 @@ def flip_bits(bits: np.ndarray, u: int, v: int) -> None:
     bits[v, u >> 6] ^= np.uint64(1) << np.uint64(u & 63)
 
 
+@inlined
+def _flips(chance: float, odds_against: float, present: int) -> bool:
+    """Flip `_EAGERNESS` times as often as a heat bath would, or as Metropolis's rule does if that is less."""
+    other, same = (odds_against, 1.0) if present else (1.0, odds_against)
+    return chance * max(same, (same + other) * (1 / _EAGERNESS)) < other
+
+
 @kernel(_nrt=False)
 def _sweeps(
     bits: np.ndarray,
@@ -155,17 +163,15 @@ def _sweeps(
                         has_bit(bits, u, v),
                     )
                     if bits.shape[1] > 2:  # the degrees bound the shared neighbours, which often settles it
-                        fewest, most = (
-                            max(degrees[u] + degrees[v] - len(bits), 0),
-                            min(degrees[u], degrees[v]),
-                        )
-                        if (
-                            chance * (1 + own * by_shared[fewest if present == favoured else most]) < 1
-                        ) == present:
+                        fewest = max(degrees[u] + degrees[v] - len(bits), 0)
+                        likeliest = fewest if present == favoured else min(degrees[u], degrees[v])
+                        if not _flips(chance, own * by_shared[likeliest], present):
                             continue
-                    shared = shared_neighbours(bits, u, v)
-                    step = (chance * (1 + own * by_shared[shared]) < 1) - present
-                    if step and window[0] <= edges + step <= window[1]:
+                    shared, step = shared_neighbours(bits, u, v), 1 - 2 * present
+                    if (
+                        _flips(chance, own * by_shared[shared], present)
+                        and window[0] <= edges + step <= window[1]
+                    ):
                         flip_bits(bits, u, v)
                         degrees[u], degrees[v] = degrees[u] + step, degrees[v] + step
                         edges, triangles = edges + step, triangles + step * shared

@@ -2,6 +2,9 @@
 
 `rates[dim]` holds how often each kind of move is proposed: a removal, the addition of any pair (by its
 ends' types), or the addition of a nearby simplex, which for an edge closes a wedge.
+
+The edges' moves are lifted: additions follow one another until one fails, then removals do, and so on. That keeps
+the law, and carries the counts across their range in runs, where a random walk would dither.
 """
 
 from typing import NamedTuple
@@ -31,6 +34,7 @@ FULL = 2
 class Proposals(NamedTuple):
     rates: np.ndarray
     cumulative: np.ndarray
+    """The rates summed up, in a row for adding edges and a row for removing them."""
     tally: np.ndarray
     """By kind of move: proposed, and possible."""
     lottery: np.ndarray
@@ -124,9 +128,9 @@ def _rates(c: State, dim: int, proposals: Proposals) -> tuple[float, float]:
 @inlined
 def propose(c: State, proposals: Proposals) -> tuple[bool, int]:
     """Set up the next proposal. Returns whether it is a possible move, and its id if it is present."""
-    choice, move = random_fraction(c), 3 * (proposals.cumulative[2] == 0)
-    move += (choice >= proposals.cumulative[move]) + (choice >= proposals.cumulative[move + 1])
-    while choice >= proposals.cumulative[move]:
+    choice, move, row = random_fraction(c), 3 * (proposals.cumulative[0, 2] == 0), c.falling
+    move += (choice >= proposals.cumulative[row, move]) + (choice >= proposals.cumulative[row, move + 1])
+    while choice >= proposals.cumulative[row, move]:
         move += 1
     dim, kind, simplex = move // 3, move % 3, -1
     c.size, c.present, c.shared = dim + 1, kind == REMOVE, 0
@@ -164,6 +168,7 @@ def _step(
     c: State, proposals: Proposals, energy: Energy, steps: np.ndarray, starts: np.ndarray, x: np.ndarray
 ) -> None:
     possible, simplex = propose(c, proposals)
+    c.falling ^= c.size == 2  # turn round, unless the move is made
     if not possible:
         return
     dim, sign = c.size - 1, 1 - 2 * c.present
@@ -190,6 +195,7 @@ def _step(
     odds = np.exp(min(-rise, 700.0)) if c.entries else energy.field_odds[dim, c.present]
     if random_fraction(c) * there >= back * odds or c.halt:
         return
+    c.falling ^= dim == 1
     for entry in range(c.entries):
         x[c.touched[entry]] += sign * c.delta[c.touched[entry]]
     if c.present:
@@ -243,6 +249,7 @@ def survey(
     """Without moving, fill `out` with proposals: their changes, whether present, and how many each stands for."""
     c = state_at(address)
     for row in range(len(out)):
+        c.falling = row & 1
         possible, simplex = propose(c, proposals)
         if c.halt or not possible:
             continue

@@ -66,6 +66,7 @@ NUMBERS: dict[str, Any] = {
     "pool_size": np.int64,
     "work": np.int64,  # roughly, simplices visited so far
     "halt": np.int64,  # set to make a chain return to Python
+    "falling": np.int64,  # 1 while edges are being removed, 0 while they are being added
     "random": np.uint64,
 }
 HEADER = np.dtype([*((name, np.uint64) for name in POINTERS), *NUMBERS.items()])
