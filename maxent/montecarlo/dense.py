@@ -1,4 +1,4 @@
-"""Sweeps over rows of bits, for graphs with weights on edges and a count of triangles."""
+"""Heat-bath sweeps over rows of bits, for graphs with weights on edges and a count of triangles."""
 
 from functools import cached_property
 from math import comb
@@ -13,7 +13,6 @@ from observables.model import Model
 from observables.rows import VERTEX
 
 MAX_DENSE_VERTICES = 2048
-_EAGERNESS = 1.3  # at 2, a pair with even odds would alternate for ever
 _PAIRS_PER_CALL = 30_000_000
 
 
@@ -49,7 +48,7 @@ class EdgesAndTriangles:
 
 
 def bit_rows(n: int, edges: np.ndarray) -> np.ndarray:
-    matrix = np.zeros((n, -(-n // 64) * 64), bool)
+    matrix = np.zeros((n, max(-(-n // 64), 2) * 64), bool)
     matrix[edges[:, 0], edges[:, 1]] = matrix[edges[:, 1], edges[:, 0]] = True
     return np.packbits(matrix, axis=1, bitorder="little").view(np.uint64)
 
@@ -107,8 +106,8 @@ class DenseChain(Chain):
 
 @inlined
 def shared_neighbours(bits: np.ndarray, u: int, v: int) -> int:
-    if bits.shape[1] == 1:
-        return popcount(bits[u, 0] & bits[v, 0])
+    if bits.shape[1] == 2:
+        return popcount(bits[u, 0] & bits[v, 0]) + popcount(bits[u, 1] & bits[v, 1])
     shared = 0
     for word in range(bits.shape[1]):
         shared += popcount(bits[u, word] & bits[v, word])
@@ -117,20 +116,14 @@ def shared_neighbours(bits: np.ndarray, u: int, v: int) -> int:
 
 @inlined
 def has_bit(bits: np.ndarray, u: int, v: int) -> np.int64:
-    return np.int64(bits[u, v >> 6] >> np.uint64(v & 63) & np.uint64(1))
+    """Indices are made unsigned, so that numba does not test for negative ones."""
+    return np.int64(bits[np.uint64(u), np.uint64(v) >> np.uint64(6)] >> np.uint64(v & 63) & np.uint64(1))
 
 
 @inlined
-def flip_bits(bits: np.ndarray, u: int, v: int) -> None:
-    bits[u, v >> 6] ^= np.uint64(1) << np.uint64(v & 63)
-    bits[v, u >> 6] ^= np.uint64(1) << np.uint64(u & 63)
-
-
-@inlined
-def _flips(chance: float, odds_against: float, present: int) -> bool:
-    """Flip `_EAGERNESS` times as often as a heat bath would, or as Metropolis's rule does if that is less."""
-    other, same = (odds_against, 1.0) if present else (1.0, odds_against)
-    return chance * max(same, (same + other) * (1 / _EAGERNESS)) < other
+def flip_bits(bits: np.ndarray, u: int, v: int, bit: int = 1) -> None:
+    bits[np.uint64(u), np.uint64(v) >> np.uint64(6)] ^= np.uint64(bit) << np.uint64(v & 63)
+    bits[np.uint64(v), np.uint64(u) >> np.uint64(6)] ^= np.uint64(bit) << np.uint64(u & 63)
 
 
 @kernel(_nrt=False)
@@ -150,35 +143,70 @@ def _sweeps(
     out: np.ndarray,
     totals_out: np.ndarray,
 ) -> None:
-    edges, triangles, favoured = totals[0], totals[1], by_shared[-1] <= by_shared[0]
     for row in range(len(out)):
         for _ in range(spacing):
-            pair = -1
-            for u in range(len(bits)):
-                for v in range(u + 1, len(bits)):
-                    pair += 1
-                    chance, own, present = (
-                        uniform(stream),
-                        by_pair[pair] if len(by_pair) else 1.0,
-                        has_bit(bits, u, v),
-                    )
-                    if bits.shape[1] > 2:  # the degrees bound the shared neighbours, which often settles it
-                        fewest = max(degrees[u] + degrees[v] - len(bits), 0)
-                        likeliest = fewest if present == favoured else min(degrees[u], degrees[v])
-                        if not _flips(chance, own * by_shared[likeliest], present):
-                            continue
-                    shared, step = shared_neighbours(bits, u, v), 1 - 2 * present
-                    if (
-                        _flips(chance, own * by_shared[shared], present)
-                        and window[0] <= edges + step <= window[1]
-                    ):
-                        flip_bits(bits, u, v)
-                        degrees[u], degrees[v] = degrees[u] + step, degrees[v] + step
-                        edges, triangles = edges + step, triangles + step * shared
-                        if len(by_pair):
-                            for entry in range(starts[pair], starts[pair + 1]):
-                                weighted[components[entry]] += step * values[entry]
-        totals_out[row, 0], totals_out[row, 1] = edges, triangles
+            if len(by_pair) or bits.shape[1] > 2:
+                _sweep(
+                    bits,
+                    degrees,
+                    totals,
+                    stream,
+                    by_pair,
+                    by_shared,
+                    (weighted, starts, components, values),
+                    window,
+                )
+            else:
+                _small_sweep(bits, totals, stream, by_shared, window)
+        totals_out[row, 0], totals_out[row, 1] = totals[0], totals[1]
         for k in range(len(weighted) if len(by_pair) else 0):
             out[row, k] = weighted[k]
+
+
+@inlined
+def _sweep(
+    bits: np.ndarray,
+    degrees: np.ndarray,
+    totals: np.ndarray,
+    stream: np.ndarray,
+    by_pair: np.ndarray,
+    by_shared: np.ndarray,
+    varying: tuple[np.ndarray, ...],
+    window: tuple[int, int],
+) -> None:
+    (weighted, starts, components, values), favoured, pair = varying, by_shared[-1] <= by_shared[0], -1
+    for u in range(len(bits)):
+        for v in range(u + 1, len(bits)):
+            pair += 1
+            chance, own = uniform(stream), by_pair[pair] if len(by_pair) else 1.0
+            present = has_bit(bits, u, v)
+            if bits.shape[1] > 2:  # the degrees bound the shared neighbours, which often settles it
+                fewest, most = max(degrees[u] + degrees[v] - len(bits), 0), min(degrees[u], degrees[v])
+                if (chance * (1 + own * by_shared[fewest if present == favoured else most]) < 1) == present:
+                    continue
+            shared = shared_neighbours(bits, u, v)
+            step = (chance * (1 + own * by_shared[shared]) < 1) - present
+            if step and window[0] <= totals[0] + step <= window[1]:
+                flip_bits(bits, u, v)
+                degrees[u], degrees[v] = degrees[u] + step, degrees[v] + step
+                totals[0], totals[1] = totals[0] + step, totals[1] + step * shared
+                if len(by_pair):
+                    for entry in range(starts[pair], starts[pair + 1]):
+                        weighted[components[entry]] += step * values[entry]
+
+
+@kernel(_nrt=False)
+def _small_sweep(
+    bits: np.ndarray, totals: np.ndarray, stream: np.ndarray, by_shared: np.ndarray, window: tuple[int, int]
+) -> None:
+    """Rows of two words and equal weights need no branch. Pairs along a diagonal share no row, so they overlap."""
+    edges, triangles = totals[0], totals[1]
+    for gap in range(1, len(bits)):
+        for first in range(len(bits) - gap):
+            u, v = np.uint64(first), np.uint64(first + gap)
+            shared = shared_neighbours(bits, u, v)
+            step = (uniform(stream) * (1 + by_shared[np.uint64(shared)]) < 1) - has_bit(bits, u, v)
+            if np.uint64(edges + step - window[0]) <= np.uint64(window[1] - window[0]):
+                flip_bits(bits, u, v, step & 1)
+                edges, triangles = edges + step, triangles + step * shared
     totals[0], totals[1] = edges, triangles
