@@ -109,6 +109,17 @@ def test_a_study_with_the_maximum_entropy_model():
     assert "predicted" in study.summary() and len(study.plot().axes) == 4
 
 
+def test_the_study_drops_terms_that_do_not_mix(monkeypatch):
+    def fit(graph, terms, **options):
+        if "cliques" in terms:
+            raise maxent.ConvergenceError("stuck")
+        return maxent.fit(graph, terms, **options)
+
+    monkeypatch.setattr("maxent.adjacency.model.fit", fit)
+    study = maxent.adjacency_study(nx.karate_club_graph(), seed=1, maxent=True)
+    assert study.model.theta.index[-1] == "gw_s_star(2.5)" and "did not mix" in study.notes[-1]
+
+
 def test_too_few_triangles():
     with pytest.raises(maxent.InputError, match="too few triangles"):
         maxent.adjacency_study(nx.path_graph(30))

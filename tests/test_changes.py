@@ -109,7 +109,7 @@ def test_a_large_graph_without_a_bit_matrix():
     [
         (300, 28, "t_star(0) + t_star(2) + gw_t_star(1)"),
         (4200, 34, "t_star(0) + t_star(1) + gw_t_star(0)"),
-        (4200, 70, "gw_s_star(3) + cliques(5)"),
+        (4200, 40, "gw_s_star(3) + cliques(5)"),
     ],
 )
 def test_changes_among_hubs(n, size, terms):
@@ -146,3 +146,13 @@ def test_faulty_terms_stop_a_chain():
         ).sample(1)
     with pytest.raises(maxent.InputError, match="ZeroDivisionError"):
         maxent.Ensemble(Space(12, 1), {(lambda c: 1 / (c.f(1) - 3)): 0.0}).sample(1)
+
+
+def test_cliques_among_more_common_neighbours_than_a_word_holds():
+    rng, space = np.random.default_rng(1), Space(110, 1)
+    pairs = np.column_stack(np.triu_indices(110, 1)).astype(np.int32)
+    system = System(space, Model.of("cliques(4) + cliques(5)", space.frame))
+    edges = pairs[(pairs[:, 0] < 6) | (rng.random(len(pairs)) < 0.1)]
+    chain = system.chain([np.arange(110, dtype=np.int32)[:, None], edges], rng)
+    record = chain.run(Tilt(np.zeros(2), lowest=2), 1, 0.5)[0]
+    assert record[:COUNT] == pytest.approx(system.value(chain.layers()))

@@ -13,16 +13,13 @@ from scipy.special import stdtr
 
 from maxent import work
 from maxent.adjacency import curves, growth
-from maxent.fitting import fit
+from maxent.adjacency.model import fitted_model
 from maxent.report import Report, Reported, p_value_text
 from maxent.result import Fit
 from observables.complex import Complex
 from observables.errors import InputError, whole_number
 from observables.factors import average_clustering, s_star_factors, t_star_factors
 
-TERMS = "degree(1) + gw_s_star(0) + gw_s_star(1) + gw_s_star(2.5) + s_star_tuples(2) + cliques(4)"
-"""The study's maximum-entropy model. The last two terms fix the sum of all T*."""
-_COMMON = 0.05
 LEAST_TRIANGLES = 10
 
 
@@ -175,9 +172,7 @@ def adjacency_study(
         grown, chances = zip(
             *work.parallel(grow, rng.spawn(whole_number(replicates, "replicates", 2)), "Growing"), strict=True
         )
-        terms = _terms(real)
-        # The degrees are tapered too, or hubs that gain triangles run away.
-        model = fit(graph, terms, taper=terms, seed=rng) if maxent else None
+        model, fitted = fitted_model(graph, real.t_star, rng) if maxent else (None, "")
         drawn = model.ensemble.each_draw(Measured.of, replicates, rng) if model else []
     reached, p = np.mean([each.profile["clustering"] for each in grown]), float(np.mean(chances))
     if abs(reached - clustering) > growth.TOLERANCE:
@@ -188,17 +183,8 @@ def adjacency_study(
         )
     notes.append("Holme–Kim is matched on nodes, edges and clustering; it predicts S* and T*.")
     if model:
-        notes.append(
-            f"The maximum-entropy model is fitted, with a taper, to {terms}, and so to the sum of all T*. "
-            "The rest of both distributions, and the clustering, are predicted. "
-            "Three of its four chains started far from the data, and all agreed."
-        )
+        notes.append(fitted)
     return Study(real, grown, p, model, drawn, notes)
-
-
-def _terms(real: Measured) -> str:
-    """Triangles with T* = 0 are fitted unless they are rare. Then they move no distance, and counting them is slow."""
-    return TERMS + " + t_star(0)" * bool(real.t_star[0] >= _COMMON * real.t_star.sum())
 
 
 def _cleaned(network: Any) -> Complex:
