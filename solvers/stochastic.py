@@ -59,7 +59,7 @@ def solve_by_averaging(
         # Newton's step on the draws, whose rough covariance is steadied by the response.
         blend = 0.75 * mixture.copies * np.cov(rows.T) @ response + 0.25 * np.eye(len(target))
         newton = response @ np.linalg.solve(blend, mixture.copies * mixture.mean - target)
-        for last in (newton, 0 * newton):
+        for last in (newton, newton / 2, 0 * newton):
             mean = np.concatenate(mixture.chances(last)) @ table
             if mixture.can_reach(last) and (abs(mean - target / mixture.copies) <= allowed).all():
                 return SampledSolution(_solution(theta + last, mean, mixture, draws), [mixture], last)

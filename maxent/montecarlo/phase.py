@@ -87,6 +87,8 @@ class Phase:
         """The last records, shaped (chains, draws, columns)."""
         self.sweep_work = self.chains[0].sweep
         """What one sweep of one chain last cost."""
+        self._begun: tuple[np.ndarray, int] | None = None
+        """θ and the spacing, if `records` can open a sample."""
         self.confine(window)
 
     def confine(self, window: tuple[int, int], fence: bool = False) -> None:
@@ -100,6 +102,7 @@ class Phase:
         return float(self.records[..., COUNT].mean())
 
     def run(self, tilt: Tilt, draws: int, sweeps: float, tune: bool = False) -> np.ndarray:
+        self._begun = None
         allowance, before = self.budget.left / len(self.chains), sum(chain.work for chain in self.chains)
 
         def task(_: int, chain: Chain) -> np.ndarray:
@@ -143,11 +146,14 @@ class Phase:
         length, begun = 8, self.budget.spent
         while True:
             draws = min(length, 64)
-            if length > 64 and 2 * length * len(self.chains) * self.sweep_work > self.budget.left:
-                raise self._unmixed([*self.records])  # this run and a sample as long would not both fit
+            if length > draws and length * len(self.chains) * self.sweep_work > self.budget.left:
+                raise self._unmixed([*self.records])
             if self.records.shape[1]:
                 self.chains = list(map(self.system.suited, self.chains, self.records[:, -1, COUNT]))
-            self.records = self.run(tilt, draws, length / draws, tune=True)
+            # A long run is too costly to throw away, so it keeps its proposals fixed and opens the sample.
+            for chain in self.chains if length > draws else ():
+                chain.tune(tilt)
+            self.records = self.run(tilt, draws, length / draws, tune=length == draws)
             self.system.check_changes(self.chains[0])
             discord = _worst(r_hat(_watched(self.records)), max, 1)
             if length > 8 and discord < 1.15:
@@ -161,7 +167,10 @@ class Phase:
                 if wide and np.ptp(late) > 5 * np.median(abs(late - early)):
                     raise Apart(late)
             length *= 2
-        self.memory = max(length / 16, 1)
+        self.memory, self._begun = (
+            max(length / 16, 1),
+            (tilt.theta, length // draws) if length > draws else None,
+        )
 
     def measure(self, tilt: Tilt, effective: float, rough: bool = False) -> np.ndarray:
         """Records from settled chains, until they are worth `effective` independent draws.
@@ -171,12 +180,14 @@ class Phase:
         """
         chains, spacing, begun = len(self.chains), max(round(self.memory / 3), 1), self.budget.spent
         patience = min(self.budget.left / 5, _PATIENCE)
-        self.run(tilt, 1, 3 * self.memory)
         least = max(16, 2 * self.system.model.size // chains)  # a covariance needs more draws than statistics
-        spacing = min(spacing, max(int(effective * self.memory / chains / least), 1))
-        records = self.run(
-            tilt, max(int(0.6 * min(effective, 400) * self.memory / spacing / chains), least), spacing
-        )
+        if self._begun and np.array_equal(self._begun[0], tilt.theta) and self.records.shape[1] >= least:
+            records, spacing, self._begun = self.records, self._begun[1], None
+        else:
+            self.run(tilt, 1, 3 * self.memory)
+            spacing = min(spacing, max(int(effective * self.memory / chains / least), 1))
+            draws = int(0.6 * min(effective, 400) * self.memory / spacing / chains)
+            records = self.run(tilt, max(draws, least), spacing)
         while True:
             self.records, watched = records, _watched(records)
             found = _worst(effective_size(watched), min, records[..., 0].size)
@@ -193,8 +204,8 @@ class Phase:
             more = (
                 int(records.shape[1] * np.clip(1.1 * effective / found - 1, 0.25 if agreed else 0.7, 4)) + 1
             )
-            affordable = min(self.budget.left / 5, max(patience / 2, spent / 4)) / max(spent, 1)
-            more = min(more, max(int(affordable * records.shape[1]), 8))
+            allowance = min(self.budget.left / 3, max(patience, spent) / 2)
+            more = min(more, max(int(allowance / (chains * spacing * self.sweep_work)), 8))
             while records.shape[1] + more > max(_MOST_RECORDS, 4 * effective / chains):
                 records, spacing, more = (
                     records[:, (records.shape[1] - 1) % 2 :: 2],
