@@ -9,6 +9,7 @@ import ergmx
 import igraph
 import numpy as np
 from harness import best, report, run, timed
+from joblib import Parallel, delayed
 
 import maxent
 import observables as obs
@@ -120,17 +121,23 @@ def coverage():
         (maxent.Space(10, 2), {"f(1)": 16, "f(2)": 5, "phi(2)": 8}),
     ]:
         exact = maxent.solve(space, targets)
-        found = [maxent.solve(space, targets, method="mcmc", seed=seed) for seed in range(50)]
-        covered = {
-            name: np.mean(
-                [abs(getattr(fit, name) - getattr(exact, name)) < 1.96 * fit.error[name] for fit in found]
-            )
-            for name in ("theta", "log_z", "entropy")
-        }
+        names = ("theta", "log_z", "entropy")
+        truth = {name: getattr(exact, name) for name in names}
+
+        def within(seed, space=space, targets=targets, truth=truth):
+            fit = maxent.solve(space, targets, method="mcmc", seed=seed, n_jobs=1)
+            return [np.mean(abs(getattr(fit, name) - truth[name]) < 1.96 * fit.error[name]) for name in truth]
+
+        covered = dict(
+            zip(names, np.mean(Parallel(-1)(map(delayed(within), range(50))), axis=0), strict=True)
+        )
         print(
             f"solve on {space}, {len(targets)} terms:",
             {name: f"{share:.0%}" for name, share in covered.items()},
         )
+
+
+def coverage_given_theta():
     for space, theta in [(maxent.Space(7), [0.3, 0.5, -0.2, 0.1, 0, 0]), (maxent.Space(10, 2), [1.0, 1.5])]:
         theta = {f"f({d})": value for d, value in enumerate(theta, 1)}
         exact, means, log_z = maxent.Ensemble(space, theta), [], []
@@ -161,4 +168,4 @@ def two_phases():
 
 
 if __name__ == "__main__":
-    run(mixing, own_kernel, fits, coverage, threads, two_phases)
+    run(mixing, own_kernel, fits, coverage, coverage_given_theta, threads, two_phases)
