@@ -6,6 +6,7 @@ import numpy as np
 
 from observables.compiled import inlined, kernel
 from observables.complex import Complex
+from observables.filling import row_starts
 
 
 def _graph(data: Any) -> Complex:
@@ -17,7 +18,7 @@ def s_star_factors(c: Any) -> np.ndarray:
     c = _graph(c)
     later = np.ascontiguousarray(c.rows(1)[:, 1])
     return _closed_triangles(
-        _starts(c.rows(1)[:, 0], c.f(0)), later, np.zeros(c.f(0), np.int32), np.zeros(c.f(1), np.int64)
+        row_starts(c.rows(1), c.f(0)), later, np.zeros(c.f(0), np.int32), np.zeros(c.f(1), np.int64)
     )
 
 
@@ -28,7 +29,7 @@ def t_star_factors(c: Any) -> np.ndarray:
     ends = np.concatenate([edges[:, 1], edges[:, 0]])
     order = np.argsort(ends, kind="stable")  # each vertex's earlier neighbours, then its later ones
     neighbours, around = np.concatenate([edges[:, 0], edges[:, 1]])[order], np.tile(factors, 2)[order]
-    return _t_stars(_starts(ends, c.f(0)), neighbours, around, factors.sum() // 3)
+    return _t_stars(row_starts(ends[:, None], c.f(0)), neighbours, around, factors.sum() // 3)
 
 
 def average_clustering(c: Any) -> float:
@@ -40,10 +41,6 @@ def average_clustering(c: Any) -> float:
         np.bincount(ends, np.repeat(s_star_factors(c), 2), c.f(0)),
     )
     return float((closed / np.maximum(degrees * (degrees - 1), 1)).sum() / max(c.f(0), 1))
-
-
-def _starts(vertices: np.ndarray, n: int) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(np.bincount(vertices, minlength=n))])
 
 
 @inlined

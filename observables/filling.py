@@ -46,7 +46,7 @@ def face_positions(lower: np.ndarray, rows: np.ndarray, n: int) -> np.ndarray:
 
 @kernel
 def _faces(lower: np.ndarray, rows: np.ndarray, n: int) -> np.ndarray:
-    starts, found, last = _starts(lower, n), np.empty(rows.shape, np.int64), rows.shape[1] - 1
+    starts, found, last = row_starts(lower, n), np.empty(rows.shape, np.int64), rows.shape[1] - 1
     for row in range(len(rows)):
         for omitted in range(last + 1):
             low, high = _beginning_with(lower, starts, rows, row, omitted)
@@ -55,7 +55,7 @@ def _faces(lower: np.ndarray, rows: np.ndarray, n: int) -> np.ndarray:
 
 
 @kernel
-def _starts(rows: np.ndarray, n: int) -> np.ndarray:
+def row_starts(rows: np.ndarray, n: int) -> np.ndarray:
     """Where the rows that begin with each vertex start."""
     starts = np.zeros(n + 1, np.int64)
     for row in range(len(rows)):
@@ -112,7 +112,7 @@ def _fill(
     A candidate is a row plus a later vertex. That vertex ends both a sibling of the row (same
     vertices but the last) and a child (same but the first). Searching the shorter list keeps hubs cheap.
     """
-    last, starts = rows.shape[1] - 1, _starts(rows, n)
+    last, starts = rows.shape[1] - 1, row_starts(rows, n)
     family_of = np.zeros(n, np.int32)  # for a vertex, the end of the last run of siblings it closed
     log_miss = np.log1p(-p)
     gap, count, family_end = _gap(log_miss, stream), 0, 0

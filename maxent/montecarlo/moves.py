@@ -109,20 +109,20 @@ def _propose_coface(c: State, dim: int) -> bool:
 
 
 @inlined
-def _rates(c: State, dim: int, proposals: Proposals) -> tuple[float, float]:
-    """How often the proposal is put forward for adding, and for removing, each times the count with it."""
-    rates, others, near = proposals.rates, c.count[dim] - c.present, 0.0
+def _birth_rate(c: State, dim: int, proposals: Proposals) -> float:
+    """How often the proposal is put forward for adding, from the complex without it."""
+    rates, near = proposals.rates, 0.0
     if dim > 1:
         for i in range(dim + 1):
             near += 1.0 / c.degree[c.simplex[i]]
-        return rates[dim, NEARBY] * near / c.count[dim - 1] * (others + 1), rates[dim, REMOVE]
+        return rates[dim, NEARBY] * near / c.count[dim - 1]
     for i in range(c.shared):
         near += rates[1, NEARBY] / (c.degree[c.common[i]] - 1)
     if len(proposals.lottery) == 1:
         chance = proposals.pair_chance[0, 0]
     else:
         chance = proposals.pair_chance[proposals.types[c.simplex[0]], proposals.types[c.simplex[1]]]
-    return (rates[1, ANY] * chance + near / max(others, 1)) * (others + 1), rates[1, REMOVE]
+    return rates[1, ANY] * chance + near / max(c.count[1] - c.present, 1)
 
 
 @inlined
@@ -190,7 +190,8 @@ def _step(
     if dim == 0:  # a heat-bath choice, since a plain flip can be periodic
         there, back = 1.0 + np.exp(-rise), 1.0
     else:
-        birth, death = _rates(c, dim, proposals)
+        birth = _birth_rate(c, dim, proposals) * (c.count[dim] + 1 - c.present)
+        death = proposals.rates[dim, REMOVE]
         there, back = (death, birth) if c.present else (birth, death)
     odds = np.exp(min(-rise, 700.0)) if c.entries else energy.field_odds[dim, c.present]
     if random_fraction(c) * there >= back * odds or c.halt:
@@ -260,6 +261,8 @@ def survey(
             out[row, c.touched[entry]] = c.delta[c.touched[entry]]
         if dim == 0:
             rate = proposals.rates[0, ANY] / c.n
+        elif c.present:
+            rate = proposals.rates[dim, REMOVE] / c.count[dim]
         else:
-            rate = _rates(c, dim, proposals)[c.present] / (c.count[dim] + 1 - c.present)
+            rate = _birth_rate(c, dim, proposals)
         out[row, -2], out[row, -1] = c.present, 1 / (rate * len(out))

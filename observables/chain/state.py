@@ -169,7 +169,7 @@ def find(c: State, key: np.uint64) -> int:
 
 @inlined
 def _position(c: State, u: int, v: int) -> int:
-    """Where v stands in u's list, or else v's in u's if that is far shorter; -1 if they are not joined."""
+    """Where the edge stands in u's list, or in v's if that is far shorter; -1 if they are not joined."""
     if c.degree[u] > LANES and c.degree[u] > 4 * c.degree[v]:
         u, v = v, u
     start, end = c.start[u], c.start[u] + c.degree[u]
