@@ -50,11 +50,6 @@ def remarks(estimate: Estimate, solution: Solution, names: pd.Index, laws: Seque
             "stay near the targets. Errors and p-values are those of this model with x̄ and τ held fixed; "
             "they are wider than the untapered model's, and its likelihood cannot be compared with this one."
         )
-    if any(getattr(law, "untried", False) for law in laws):
-        yield (
-            "The complete complex is too large to visit, and was not tried. Chains from the empty complex and "
-            "from one four times denser than the target agreed."
-        )
 
 
 def _vertices(estimate: Estimate) -> Iterator[str]:

@@ -6,7 +6,7 @@ _AXES = {"chain_axis": 0, "draw_axis": 1}
 
 
 def varies(draws: np.ndarray) -> np.ndarray:
-    return np.ptp(draws, axis=(0, 1)) > 1e-11 * abs(draws).max(axis=(0, 1))
+    return np.ptp(draws, axis=(0, 1)) > 1e-10 * abs(draws).max(axis=(0, 1))
 
 
 def _by_arviz(name: str, draws: np.ndarray, method: str) -> np.ndarray:

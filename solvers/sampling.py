@@ -138,7 +138,7 @@ def solve_by_sampling(
             and distance < 0.6
             and not broken
             and not shift.any()
-            and (found := _last_step(mixtures, pooled, target, names, solver))
+            and (found := _last_step(mixtures, pooled, _snapped(target, dependent), names, solver))
         ):
             solution = replace(found, finite_theta=theta + found.finite_theta, iterations=round_number + 1)
             return SampledSolution(solution, mixtures, found.finite_theta)
@@ -160,6 +160,14 @@ def _last_step(
     except InfeasibleError:
         return None
     return found if all(each.can_reach(found.finite_theta) for each in mixtures) and not found.sides else None
+
+
+def _snapped(target: np.ndarray, dependent: dict[int, Inequality]) -> np.ndarray:
+    """The target, moved onto relations that it meets only to the draws' rounding."""
+    target = target.copy()
+    for k, relation in dependent.items():
+        target[k] -= (relation.direction @ target - relation.bound) / relation.direction[k]
+    return target
 
 
 def folded(theta: np.ndarray, dependent: dict[int, Inequality]) -> np.ndarray:

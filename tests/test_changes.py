@@ -11,7 +11,8 @@ from truth import FIGURE_2
 import maxent
 import observables as obs
 from maxent import Space
-from maxent.montecarlo.chain import COUNT, Tilt
+from maxent.montecarlo.chain import Tilt
+from maxent.montecarlo.moves import COUNT
 from maxent.montecarlo.system import System
 from maxent.taper import Taper
 from observables.chain import view

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import comb
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from maxent.montecarlo import moves
-from maxent.montecarlo.moves import ANY, NEARBY, REMOVE
+from maxent.montecarlo.moves import ANY, COUNT, NEARBY, REMOVE
 from maxent.montecarlo.pairs import Pairs
 from maxent.montecarlo.swaps import Swaps
 from maxent.taper import Taper
@@ -21,11 +21,11 @@ from observables.errors import TooLargeError
 
 MAX_SIMPLICES = 20_000_000
 EVERYWHERE = (-1, 2**62)
-COUNT, UPPER, PENALTY = -3, -2, -1
-"""The last columns of a chain's records: simplices of the lowest free dimension, those above, and the taper."""
 
 _WORK_PER_CALL = 5_000_000
 _LEAST_PERIOD = 3000  # moves between rounds of swaps, which cost a call from Python
+_LEAST_EXCHANGES = 200
+_STIFF = 0.3  # a τ above this refuses most moves that change its count
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +36,24 @@ class Tilt:
     taper: Taper | None = None
     lowest: float = 0.0
     upper: float = 0.0
+    exchanges: bool = False
+    """Whether to add moves that keep the counts, because others are likely to be refused."""
 
-    def but(self, **changes: Any) -> Tilt:
-        return replace(self, **changes)
+    @property
+    def is_stiff(self) -> bool:
+        return self.exchanges or bool(self.taper and self.taper.tau.max() > _STIFF)
+
+    def energy(self, x: np.ndarray) -> float:
+        """H from the statistics, without the taper on vertices."""
+        return float(self.theta @ x + (self.taper.penalty(x) if self.taper else 0))
+
+    def vertex_penalty(self, layers: list[np.ndarray]) -> float:
+        if self.taper is None or not len(self.taper.pins):
+            return 0.0
+        tau, centre = self.taper.pins.T
+        return float(
+            tau @ (np.bincount(layers[1].ravel() if layers[1:] else [], minlength=len(tau)) - centre) ** 2
+        )
 
 
 class Chain(ABC):
@@ -51,11 +66,11 @@ class Chain(ABC):
     work: float = 0
     """Effort so far, in simple moves."""
 
-    def __init__(self, programme: Programme, rng: np.random.Generator) -> None:
-        self.programme, self.stream = programme, rng.bit_generator.random_raw(1)
+    def __init__(self, programme: Programme, marks: np.ndarray, rng: np.random.Generator) -> None:
+        self.programme, self.marks, self.stream = programme, marks, rng.bit_generator.random_raw(1)
 
     def _blank(self, draws: int) -> np.ndarray:
-        return np.zeros((draws, self.programme.model.size + 3))
+        return np.zeros((draws, self.programme.model.size - COUNT))
 
     @abstractmethod
     def run(self, tilt: Tilt, draws: int, sweeps: float, work_limit: float = np.inf) -> np.ndarray:
@@ -76,11 +91,12 @@ class SparseChain(Chain):
         programme: Programme,
         pairs: Pairs,
         swaps: Swaps | None,
+        marks: np.ndarray,
         layers: list[np.ndarray],
         x: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
-        super().__init__(programme, rng)
+        super().__init__(programme, marks, rng)
         self.x, self.n, self.dims = x.copy(), len(programme.model.frame.labels), programme.dims
         self.pairs, self.swaps = pairs, swaps
         self._hold(layers)
@@ -149,17 +165,21 @@ class SparseChain(Chain):
         self.x -= counted * self.state.counts[lowest]
         swap = self.swaps and self.swaps.under(tilt.theta, taper)
         period = max(round(self.sweep), _LEAST_PERIOD) if swap else draws * spacing
+        if stiff := tilt.is_stiff:
+            period = period if swap else max(round(self.sweep), _LEAST_EXCHANGES)
         while done < draws * spacing and self.work < work_limit:
             if swap and done % period == 0:
                 swap(self.state, self.x, self.stream)
             header = self.state.header
             header["random"], header["work"] = self.stream[0], 0
+            walk = self.state.address, self.proposals, energy, *self._steps(counted), self.x
+            if stiff and done % period == 0:
+                moves.exchange(
+                    *walk, min(period, draws * spacing) // 2, np.zeros(self.state.top + 1, np.int32)
+                )
             done = moves.advance(
-                self.state.address,
-                self.proposals,
-                energy,
-                *self._steps(counted),
-                self.x,
+                *walk,
+                self.marks,
                 out,
                 spacing,
                 done,
@@ -189,7 +209,7 @@ class SparseChain(Chain):
 
     def survey(self, tries: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A sample of the possible moves: their changes, whether each is present, and how many it stands for."""
-        out = self._blank(tries)[:, :-1].copy()
+        out = np.zeros((tries, len(self.x) + 2))
         self.state.header["random"] = self.stream[0]
         moves.survey(self.state.address, self.proposals, *self._bound[:2], out)
         self.stream[0] = self.state.header["random"]

@@ -6,7 +6,8 @@ from math import comb
 import numpy as np
 from scipy import sparse
 
-from maxent.montecarlo.chain import COUNT, Chain, Tilt
+from maxent.montecarlo.chain import Chain, Tilt
+from maxent.montecarlo.moves import COUNT, SHAPE
 from observables.chain.programme import Programme
 from observables.compiled import inlined, kernel, popcount, uniform
 from observables.model import Model
@@ -41,10 +42,9 @@ class EdgesAndTriangles:
 
     def odds_against(self, tilt: Tilt) -> tuple[np.ndarray, np.ndarray]:
         """Factors of an edge's odds of being absent: one per pair, and one per number of shared neighbours."""
-        by_shared = (
-            tilt.theta @ self.per_edge + tilt.lowest + tilt.theta @ self.per_triangle * np.arange(self.n)
-        )
-        return np.exp((self.varying @ tilt.theta).clip(-350, 350)), np.exp(by_shared.clip(-350, 350))
+        each, by_pair = tilt.theta @ self.per_edge + tilt.lowest, self.varying @ tilt.theta
+        by_shared = tilt.theta @ self.per_triangle * np.arange(self.n) + each * (not len(by_pair))
+        return np.exp((by_pair + each).clip(-350, 350)), np.exp(by_shared.clip(-350, 350))
 
 
 def bit_rows(n: int, edges: np.ndarray) -> np.ndarray:
@@ -62,10 +62,11 @@ class DenseChain(Chain):
         self,
         programme: Programme,
         form: EdgesAndTriangles,
+        marks: np.ndarray,
         layers: list[np.ndarray],
         rng: np.random.Generator,
     ) -> None:
-        super().__init__(programme, rng)
+        super().__init__(programme, marks, rng)
         self.form, self.sweep = form, max(comb(form.n, 2) / (25 if form.n > 128 else 10), 1)
         c = programme.complex(layers, reads=1)
         self.bits, self.totals = bit_rows(form.n, c.rows(1)), np.array([c.f(1), c.phi(2)])
@@ -92,7 +93,7 @@ class DenseChain(Chain):
                 self.weighted,
                 self.stream,
             )
-            _sweeps(*state, *odds, *varying, self.window, spacing, out[part], totals[part])
+            _sweeps(*state, *odds, *varying, self.window, spacing, self.marks, out[part], totals[part])
         for amounts, per_unit in (
             (1.0, form.constant),
             (totals[:, :1], form.per_edge),
@@ -140,6 +141,7 @@ def _sweeps(
     values: np.ndarray,
     window: tuple[int, int],
     spacing: int,
+    marks: np.ndarray,
     out: np.ndarray,
     totals_out: np.ndarray,
 ) -> None:
@@ -161,6 +163,10 @@ def _sweeps(
         totals_out[row, 0], totals_out[row, 1] = totals[0], totals[1]
         for k in range(len(weighted) if len(by_pair) else 0):
             out[row, k] = weighted[k]
+        shape = 0.0
+        for v in range(len(bits)):
+            shape += marks[v] * (shared_neighbours(bits, v, v) + 1) ** 2
+        out[row, SHAPE] = shape
 
 
 @inlined

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from maxent.montecarlo.chain import COUNT, EVERYWHERE, Chain
-from maxent.montecarlo.faces import evident_sides
+from maxent.montecarlo.boundary import Hull
+from maxent.montecarlo.chain import EVERYWHERE, Chain
+from maxent.montecarlo.guard import refuse_outweighed
 from maxent.montecarlo.law import NEGLIGIBLE, ChainLaw, Evidence, sampled
+from maxent.montecarlo.moves import COUNT
 from maxent.montecarlo.phase import Budget, Escaped, Phase, branched
 from maxent.montecarlo.start import first_theta, independent_theta
 from maxent.montecarlo.starts import (
-    complete_log_weight,
     dense_start,
     explore,
     parted,
@@ -31,6 +33,7 @@ from solvers.sampling import Mixture, SampledSolution, solve_by_sampling
 from solvers.stochastic import solve_by_averaging
 
 _MANY = 30  # with more parameters than this, a sample's covariance is too rough for Newton's method
+_PROMPT = 4  # rounds of sampling; a fit that takes more may be running off to a side of the hull
 
 
 @dataclass
@@ -100,24 +103,33 @@ def fit_by_chains(
         raise type(error)(f"the model could not be fitted by Monte Carlo: {error}{advice}") from None
 
 
+class _OnSide(Exception):  # noqa: N818
+    """The target has been found to lie on one more side of the hull."""
+
+
 def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> tuple[SampledSolution, list[ChainLaw]]:
-    groups, target, names = problem.groups, problem.target, list(problem.model.names)
-    copies = [group.copies for group in groups]
-    sides = evident_sides(
-        [System(group.space, group.model, problem.taper) for group in groups], copies, target
-    )
-    face = tuple(side.direction for side in sides)
-    systems = [System(group.space, group.model, problem.taper, face) for group in groups]
+    groups = problem.groups
+    centres = [
+        np.mean([group.model.value(c) for c in group.observed], axis=0)
+        if len(groups) > 1
+        else problem.target / group.copies
+        for group in groups
+    ]
+    plain = [System(group.space, group.model, sum_out=False) for group in groups]
+    hull = Hull(plain, problem.copies, centres, rng)
+    while True:
+        with suppress(_OnSide):
+            return _fit_on_face(problem, hull, solver, rng)
+
+
+def _fit_on_face(
+    problem: Problem, hull: Hull, solver: Any, rng: np.random.Generator
+) -> tuple[SampledSolution, list[ChainLaw]]:
+    groups, target, names, copies = problem.groups, problem.target, list(problem.model.names), problem.copies
+    systems = [System(group.space, group.model, problem.taper, hull.face) for group in groups]
     starts = [
-        first_theta(
-            system,
-            np.mean([group.model.value(c) for c in group.observed], axis=0)
-            if len(groups) > 1
-            else target / group.copies,
-            group.observed,
-            rng,
-        )
-        for system, group in zip(systems, groups, strict=True)
+        first_theta(system, centre, group.observed, rng)
+        for system, centre, group in zip(systems, hull.centres, groups, strict=True)
     ]
     theta = starts[int(np.argmax([system.most for system in systems]))][0]
     budget = Budget.for_size(sum(len(rows) for _, layers, _ in starts for rows in layers))
@@ -131,12 +143,18 @@ def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> tuple[Sampl
         for system, times, (_, layers, _) in zip(systems, copies, starts, strict=True)
     ]
 
+    def states() -> list[list[np.ndarray]]:
+        return [each.phases[0].chains[0].layers() for each in samplers]
+
+    rounds = itertools.count()
+
     def draw(theta: np.ndarray, final: bool) -> list[Mixture]:
-        return [sampler.draw(theta, final) for sampler in samplers]
+        mixtures = [sampler.draw(theta, final) for sampler in samplers]
+        if hull.is_on_side(mixtures, theta, states, next(rounds) >= _PROMPT):
+            raise _OnSide
+        return mixtures
 
     sampler, system = samplers[0], systems[0]
-    if not visits_complete(system) and len(samplers) == 1:
-        _refuse_outweighed(system, theta, target / copies[0], starts[0][1], rng)
     solvable = len(samplers) == 1 and visits_complete(system) and not system.is_small
     try:
         if solvable and system.model.linear and _far_phase_lasts(system, theta, sampler.count, budget, rng):
@@ -144,7 +162,7 @@ def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> tuple[Sampl
         if len(samplers) == 1 and len(target) > _MANY and not system.is_small:
             found = solve_by_averaging(
                 sampler.advance,
-                partial(sampler.draw, final=True),
+                lambda theta: draw(theta, True)[0],
                 target,
                 theta,
                 starts[0][2] / copies[0],
@@ -158,9 +176,8 @@ def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> tuple[Sampl
         theta, sampler.phases = _coexistence(system, theta, target / copies[0], sampler.count, budget, rng)
         sampler.explored = sampler.coexisting = True
         found = solve_by_sampling(draw, target, theta, names, solver)
-    walled = [k for k, _ in found.solution.dependent if any(direction[k] for direction in face)]
-    dependent = tuple((k, relation) for k, relation in found.solution.dependent if k not in walled)
-    solution = replace(found.solution, sides=tuple(sides), face=face, dependent=dependent)
+    dependent = tuple((k, relation) for k, relation in found.solution.dependent if not system.fixed[k])
+    solution = replace(found.solution, sides=tuple(hull.sides), face=hull.face, dependent=dependent)
     laws = []
     for sampler, mixture in zip(samplers, found.mixtures, strict=True):
         system, evidence = sampler.system, Evidence(sampler.phases, mixture, found.step)
@@ -169,13 +186,13 @@ def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> tuple[Sampl
                 system.space,
                 system.model,
                 solution.finite_theta,
-                face,
+                hull.face,
                 problem.taper,
                 int(rng.integers(2**63)),
                 evidence,
             )
         )
-        laws[-1].refuse_metastable(evidence)
+        refuse_outweighed(sampler.phases, system.tilt(solution.finite_theta - found.step), rng)
     return replace(found, solution=solution), laws
 
 
@@ -191,18 +208,6 @@ def _near(
             (int(max(count / 5 - 30, count - reach)), int(min(4 * count + 80, count + reach))), fence=True
         )
     return _Sampler(system, copies, count, [phase], rng)
-
-
-def _refuse_outweighed(
-    system: System, theta: np.ndarray, target: np.ndarray, layers: list[np.ndarray], rng: np.random.Generator
-) -> None:
-    """Stop early if the complete complex outweighs everything near the target, whose entropy is bounded."""
-    near = 10 * sum(rows.size for rows in layers) * np.log(system.space.n) - theta @ target
-    if (complete := complete_log_weight(system, theta, rng)) > near + abs(near):
-        raise ConvergenceError(
-            f"near the targets the model is only metastable: there ln Z is under {near:.3g}, while nearly complete "
-            f"complexes give at least {complete:.3g}. They are too large to visit, so the mixture cannot be solved"
-        )
 
 
 def _is_far(system: System, reached: float, count: int) -> bool:

@@ -13,7 +13,9 @@ from numpy.polynomial import legendre
 from scipy.optimize import brentq
 from scipy.special import bdtr, expit
 
-from maxent.montecarlo.chain import COUNT, PENALTY, UPPER, Chain, Tilt
+from maxent.independent.logistic import leaning
+from maxent.montecarlo.chain import Chain, Tilt
+from maxent.montecarlo.moves import COUNT, PENALTY, UPPER
 from maxent.montecarlo.phase import Phase, branched, each_chain
 from maxent.montecarlo.system import WALL, System
 from solvers.errors import ConvergenceError
@@ -27,32 +29,43 @@ class Path:
     tilt: Tilt
     field: float
     """The cost per lowest simplex at t = 0."""
+    level: float = 0.0
+    """The value of the coupled walls on the face. Off it, a complex's weight falls as a power of 1 − t."""
 
     @property
-    def _parts(self) -> tuple[np.ndarray, np.ndarray]:
-        """The couplings, and the walls among them. A wall's weight falls as 1 − t."""
-        coupled = ~self.system.independent
-        return (self.tilt.theta - WALL * self.system.walls) * coupled, self.system.walls * coupled
+    def _couplings(self) -> np.ndarray:
+        return (self.tilt.theta - WALL * self.system.walls) * ~self.system.independent
 
     def at(self, t: float) -> Tilt:
-        couplings, walls = self._parts
-        theta = self.tilt.theta * self.system.independent + t * couplings - np.log1p(-t) * walls
-        return Tilt(theta, self.tilt.taper and self.tilt.taper.scaled(t), (1 - t) * self.field, -np.log(t))
+        walls, taper = self.system.coupled_walls, self.tilt.taper and self.tilt.taper.scaled(t)
+        theta = self.tilt.theta - (1 - t) * self._couplings - (WALL + np.log1p(-t)) * walls
+        return Tilt(theta, taper, (1 - t) * self.field, -np.log(t))
+
+    def spaced(self, even: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """t, and its derivative, for points from 0 to 1. Strong couplings do their work early, so t starts slowly."""
+        strength, taper = 0.01 + abs(self._couplings).sum() / 4, self.tilt.taper
+        if taper:
+            strength += 2 * (taper.tau * (abs(taper.centre) + 1)).max() + 2 * taper.pins.prod(axis=1).max(
+                initial=0
+            )
+        rate = np.log1p(strength)
+        return np.expm1(rate * even) / strength, rate * np.exp(rate * even) / strength
 
     def slope(self, t: float, records: np.ndarray) -> np.ndarray:
         """∂H/∂t, whose mean is −∂lnZ/∂t."""
-        couplings, walls = self._parts
-        own = records[:, :COUNT] @ (couplings + walls / (1 - t)) - self.field * records[:, COUNT]
+        x = records[:, :COUNT]
+        own = x @ self._couplings + (x @ self.system.coupled_walls - self.level) / (1 - t)
+        own -= self.field * records[:, COUNT]
         return own + (records[:, PENALTY] - records[:, UPPER]) / t
 
 
 def _reference(phase: Phase, tilt: Tilt) -> tuple[float, float]:
     """The field that gives independent simplices the phase's density, and their ln Z within its window."""
     system = phase.system
-    whole = system.reference
-    family = whole.restrict(system.walls * system.independent)
+    whole, walls = system.reference, system.walls - system.coupled_walls
+    family = whole.restrict(walls)
     theta = (tilt.theta - WALL * system.walls) * system.independent
-    forced = whole.trials @ (whole.weights @ (system.walls * system.independent) < 0)
+    forced = whole.trials @ (leaning(whole.weights, walls) < 0)
     energies, trials = family.weights @ theta, family.trials
     if not trials.sum():
         return 0.0, float(-theta @ family.offset)
@@ -76,11 +89,12 @@ def log_partition(
     One chain walks the path each way; if they disagree, it has crossed a phase transition.
     """
     field, reference = _reference(phase, tilt)
-    path = Path(phase.system, tilt, field)
+    path = Path(phase.system, tilt, field, phase.records[0, -1, :COUNT] @ phase.system.coupled_walls)
     sweeps = effort / phase.chains[0].sweep
     for order in (4,) if tolerance is None else (14 if sweeps > 4000 else 7, 40 if sweeps > 4000 else 14):
-        nodes, weights = legendre.leggauss(order)
-        nodes, weights = (nodes + 1) / 2, weights / 2
+        even, weights = legendre.leggauss(order)
+        nodes, stretch = path.spaced((even + 1) / 2)
+        weights = weights * stretch / 2
         lengths = np.full(
             order,
             _BATCHES
@@ -100,9 +114,9 @@ def log_partition(
         )
         error = np.sqrt(weights**2 @ variances)
         gap = abs(weights @ np.diff(batches.mean(axis=2), axis=0)[0]) / 2
-        # The highest Legendre coefficient shows whether the nodes resolve the integrand.
-        highest = weights * legendre.legval(2 * nodes - 1, np.eye(order)[-1])
-        roughness = max(abs(highest @ means) - 3 * np.sqrt(highest**2 @ variances), 0)
+        # The highest Legendre coefficients show whether the nodes resolve the integrand.
+        highest = weights * legendre.legval(even, np.eye(order)[:, -1 - (order > 4) :]) * order**0.5
+        roughness = (abs(highest @ means) - 3 * np.sqrt(highest**2 @ variances)).max(initial=0)
         if tolerance is None or roughness <= max(error, tolerance):
             break
     if tolerance is not None and gap > max(6 * error, 1.0):

@@ -12,19 +12,20 @@ import numpy as np
 from maxent.engine import Face
 from maxent.law import Law
 from maxent.laws import law_for
-from maxent.montecarlo.chain import COUNT, PENALTY, Chain
+from maxent.montecarlo.chain import Chain
+from maxent.montecarlo.guard import refuse_outweighed
 from maxent.montecarlo.integration import log_partition
+from maxent.montecarlo.moves import COUNT, PENALTY
 from maxent.montecarlo.phase import LEAST_EFFECTIVE, Budget, Phase, branched, each_chain
-from maxent.montecarlo.starts import complete_log_weight, explore, visits_complete
+from maxent.montecarlo.starts import explore
 from maxent.montecarlo.system import System
-from maxent.phases import OTHER_MODELS, sampled_phases
+from maxent.phases import sampled_phases
 from maxent.space import Space
 from maxent.taper import Taper
 from observables.complex import Complex
 from observables.errors import TooLargeError
 from observables.model import Model
 from solvers.diagnostics import mean_variance
-from solvers.errors import ConvergenceError
 from solvers.sampling import Mixture, Sample
 
 T = TypeVar("T")
@@ -151,38 +152,8 @@ class ChainLaw(Law):
         budget = Budget.for_size(10 * self.space.n + sum(map(len, self.system.base)))
         phases = explore(self.system, self.system.tilt(self.theta), budget, self._rng(0))
         found = Evidence(phases, sampled(phases, self.theta, self._rng(2), final=True), 0 * self.theta)
-        self.refuse_metastable(found)
+        refuse_outweighed(phases, self.system.tilt(self.theta), self._rng(3))
         return found
-
-    def refuse_metastable(self, evidence: Evidence) -> None:
-        """Where chains found one phase, hold it against the closed-form weight of complete complexes."""
-        complete = (
-            complete_log_weight(self.system, self.theta, self._rng(3))
-            if len(evidence.phases) == 1
-            else -np.inf
-        )
-        mean = evidence.mixture.samples[0].rows.mean(axis=0)
-        if (
-            self.system.is_small
-            or evidence.phases[0].count > self.system.most / 2
-            or complete < -self.theta @ mean - NEGLIGIBLE
-        ):
-            return
-        log_z, error = log_partition(evidence.phases[0], self.system.tilt(self.theta), self._rng(4), None)
-        if complete > log_z - 3 * error - np.log(100 * self.system.most**2):
-            raise ConvergenceError(
-                f"the sparse phase is only metastable: its ln Z is {log_z:.6g}, but nearly complete complexes alone "
-                f"give at least {complete:.6g}, and chains cannot hold them at this size. {OTHER_MODELS}"
-            )
-
-    @property
-    def untried(self) -> bool:
-        """Whether the complete complex was neither visited nor ruled out."""
-        return (
-            not visits_complete(self.system)
-            and not self.taper
-            and not (self.model.linear and self.space.symmetric)
-        )
 
     @cached_property
     def _log_z(self) -> tuple[float, float]:
@@ -232,11 +203,11 @@ class ChainLaw(Law):
     @cached_property
     def _own_errors(self) -> np.ndarray:
         # What was seen a few times or never may still occur about once in so many draws.
-        rows, columns = self.evidence.mixture.table().rows, slice(self.model.size)
+        rows = self.evidence.mixture.table().rows
         rare = (rows != np.median(rows, axis=0)).sum(axis=0) < 30
         floor = (
             rare
-            * (self.system.walls[columns] == 0)
+            * ~self.system.fixed
             * 3
             * np.maximum(np.ptp(rows, axis=0), 1)
             / wanted_size(self.evidence.phases[0])
@@ -257,7 +228,10 @@ class ChainLaw(Law):
         weights = self.evidence.weights / self.evidence.weights.sum()
         return [
             Start(
-                float(weight), phase.window, float(phase.memory), [chain.layers() for chain in phase.chains]
+                float(weight),
+                phase.window,
+                float(phase.draw_memory),
+                [chain.layers() for chain in phase.chains],
             )
             for phase, weight in zip(self.evidence.phases, weights, strict=True)
         ]
@@ -280,11 +254,11 @@ class ChainLaw(Law):
 
     def _own_draws(self, count: int, rng: np.random.Generator) -> list[Complex]:
         def complexes(chain: Chain, times: int, sweeps: float, own: np.random.Generator) -> list[Complex]:
-            tilt = self.system.tilt(self.theta)
-            return [
-                self.system.complex((chain.run(tilt, 1, sweeps), chain.layers())[1], self.theta, own)
-                for _ in range(times)
-            ]
+            system, tilt, drawn = self.system, self.system.tilt(self.theta), []
+            for _ in range(times):
+                chain.run(tilt, 1, sweeps)
+                drawn.append(system.complex(system.symmetry.shuffled(chain.layers(), own), self.theta, own))
+            return drawn
 
         return self._thinned(complexes, count, rng)
 

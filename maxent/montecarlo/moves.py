@@ -27,6 +27,9 @@ from observables.chain.state import (
 from observables.compiled import inlined, kernel
 
 REMOVE, ANY, NEARBY = range(3)
+COUNT, UPPER, PENALTY, SHAPE = range(-4, 0)
+"""The last columns of a chain's records: simplices of the lowest free dimension, those above, the taper, and a
+number that follows the complex itself, whatever the model counts."""
 FULL = 2
 """The value of `halt` when the complex needs more room."""
 
@@ -132,7 +135,15 @@ def propose(c: State, proposals: Proposals) -> tuple[bool, int]:
     move += (choice >= proposals.cumulative[row, move]) + (choice >= proposals.cumulative[row, move + 1])
     while choice >= proposals.cumulative[row, move]:
         move += 1
-    dim, kind, simplex = move // 3, move % 3, -1
+    possible, simplex = _propose_kind(c, proposals, move // 3, move % 3)
+    proposals.tally[move, 0] += 1
+    proposals.tally[move, 1] += possible
+    return possible, simplex
+
+
+@inlined
+def _propose_kind(c: State, proposals: Proposals, dim: int, kind: int) -> tuple[bool, int]:
+    simplex = -1
     c.size, c.present, c.shared = dim + 1, kind == REMOVE, 0
     if dim == 0:
         c.simplex[0] = vertex = random_below(c, c.n)
@@ -152,8 +163,6 @@ def propose(c: State, proposals: Proposals) -> tuple[bool, int]:
         possible = u != v and c.alive[u] & c.alive[v] > 0 and not adjacent(c, u, v)
     else:
         possible = _propose_wedge(c) if dim == 1 else _propose_coface(c, dim)
-    proposals.tally[move, 0] += 1
-    proposals.tally[move, 1] += possible
     return possible, simplex
 
 
@@ -164,18 +173,11 @@ def _find_common(c: State, simplex: int) -> None:
 
 
 @inlined
-def _step(
-    c: State, proposals: Proposals, energy: Energy, steps: np.ndarray, starts: np.ndarray, x: np.ndarray
-) -> None:
-    possible, simplex = propose(c, proposals)
-    c.falling ^= c.size == 2  # turn round, unless the move is made
-    if not possible:
-        return
+def _rise(
+    c: State, simplex: int, energy: Energy, steps: np.ndarray, starts: np.ndarray, x: np.ndarray
+) -> float:
+    """What the proposal would add to H. It leaves the changes in `c.delta`."""
     dim, sign = c.size - 1, 1 - 2 * c.present
-    if dim == energy.lowest and c.count[dim] == energy.window[0] * c.present + energy.window[1] * (
-        1 - c.present
-    ):
-        return
     rise = sign * energy.field[dim]
     if dim == 1 and len(energy.pins):  # read early, so that memory answers while the neighbours are compared
         for end in range(2):
@@ -187,6 +189,36 @@ def _step(
         k = c.touched[entry]
         delta = sign * c.delta[k]
         rise += delta * (energy.theta[k] + energy.tau[k] * (2 * (x[k] - energy.centre[k]) + delta))
+    return rise
+
+
+@inlined
+def _make_move(c: State, simplex: int, x: np.ndarray) -> None:
+    for entry in range(c.entries):
+        k = c.touched[entry]
+        value = x[k] + (1 - 2 * c.present) * c.delta[k]
+        x[k] = value if abs(value) > 1e-11 * abs(x[k]) else 0.0  # rounding must not outlive a count
+    if c.present:
+        remove(c, simplex)
+    else:
+        add(c)
+        c.halt = FULL * (not has_room(c))
+
+
+@inlined
+def _step(
+    c: State, proposals: Proposals, energy: Energy, steps: np.ndarray, starts: np.ndarray, x: np.ndarray
+) -> None:
+    possible, simplex = propose(c, proposals)
+    c.falling ^= c.size == 2  # turn round, unless the move is made
+    if not possible:
+        return
+    dim = c.size - 1
+    if dim == energy.lowest and c.count[dim] == energy.window[0] * c.present + energy.window[1] * (
+        1 - c.present
+    ):
+        return
+    rise = _rise(c, simplex, energy, steps, starts, x)
     if dim == 0:  # a heat-bath choice, since a plain flip can be periodic
         there, back = 1.0 + np.exp(-rise), 1.0
     else:
@@ -197,13 +229,24 @@ def _step(
     if random_fraction(c) * there >= back * odds or c.halt:
         return
     c.falling ^= dim == 1
-    for entry in range(c.entries):
-        x[c.touched[entry]] += sign * c.delta[c.touched[entry]]
-    if c.present:
-        remove(c, simplex)
-    else:
-        add(c)
-        c.halt = FULL * (not has_room(c))
+    _make_move(c, simplex, x)
+
+
+@inlined
+def _shape(c: State, marks: np.ndarray, top: int) -> float:
+    """A number that tells complexes apart, unless they differ by swapping vertices with equal marks."""
+    total = 0.0
+    for v in range(c.n):
+        total += marks[v] * (float(c.degree[v]) + c.alive[v]) ** 2
+    for dim in range(1, max(top, 2)):
+        for slot in range(c.first[dim], c.first[dim] + c.count[dim]):
+            simplex = c.order[slot]
+            held = float(c.cofaces[simplex]) ** 2
+            if dim == 1:
+                held += c.partners[simplex]
+            for i in range(dim + 1):
+                total += held * marks[c.corners[corner(c, dim, simplex) + i]]
+    return total
 
 
 @kernel(_nrt=False)
@@ -214,6 +257,7 @@ def advance(
     steps: np.ndarray,
     starts: np.ndarray,
     x: np.ndarray,
+    marks: np.ndarray,
     out: np.ndarray,
     spacing: int,
     done: int,
@@ -222,8 +266,8 @@ def advance(
 ) -> int:
     """Go on from move number `done` to `stop`, filling a row of `out` every `spacing` moves. Returns the new `done`.
 
-    A row gets x, then the lowest free dimension's count, the count above it, and
-    the taper. It returns early on `halt`, or at the work limit so that Python can see Ctrl-C.
+    A row gets x, then the lowest free dimension's count, the count above it, the taper and
+    the shape. It returns early on `halt`, or at the work limit so that Python can see Ctrl-C.
     """
     c = state_at(address)
     for row in range(done // spacing, len(out)):
@@ -234,13 +278,50 @@ def advance(
             done, c.work = done + 1, c.work + 1
         for k in range(len(x)):
             out[row, k] = x[k]
-            out[row, -1] += energy.tau[k] * (x[k] - energy.centre[k]) ** 2
+            out[row, PENALTY] += energy.tau[k] * (x[k] - energy.centre[k]) ** 2
         for v in range(len(energy.pins)):
-            out[row, -1] += energy.pins[v, 0] * (c.degree[v] - energy.pins[v, 1]) ** 2
-        out[row, -3] = c.count[energy.lowest]
+            out[row, PENALTY] += energy.pins[v, 0] * (c.degree[v] - energy.pins[v, 1]) ** 2
+        out[row, COUNT] = c.count[energy.lowest]
         for dim in range(energy.lowest + 1, len(energy.field)):
-            out[row, -2] += c.count[dim]
+            out[row, UPPER] += c.count[dim]
+        out[row, SHAPE] = _shape(c, marks, len(energy.field) - 1)
     return done
+
+
+@kernel(_nrt=False)
+def exchange(
+    address: int,
+    proposals: Proposals,
+    energy: Energy,
+    steps: np.ndarray,
+    starts: np.ndarray,
+    x: np.ndarray,
+    tries: int,
+    held: np.ndarray,
+) -> None:
+    """Moves that keep every count: a facet goes and another comes, or else the first, `held`, is put back."""
+    c = state_at(address)
+    for dim in range(max(energy.lowest, 1), len(energy.field)):
+        anywhere = proposals.rates[dim, ANY] / (proposals.rates[dim, ANY] + proposals.rates[dim, NEARBY])
+        for _ in range(int(2 * tries * proposals.rates[dim, REMOVE]) + 1):
+            possible, simplex = _propose_kind(c, proposals, dim, REMOVE)
+            if not possible or c.halt:
+                continue
+            rise, back = _rise(c, simplex, energy, steps, starts, x), _birth_rate(c, dim, proposals)
+            for i in range(dim + 1):
+                held[i] = c.simplex[i]
+            _make_move(c, simplex, x)
+            kind = ANY if random_fraction(c) < anywhere else NEARBY
+            made, simplex = _propose_kind(c, proposals, dim, kind)
+            if made:
+                rise += _rise(c, simplex, energy, steps, starts, x)
+                made = random_fraction(c) * _birth_rate(c, dim, proposals) < back * np.exp(min(-rise, 700.0))
+            if not made:
+                for i in range(dim + 1):
+                    c.simplex[i] = held[i]
+                _rise(c, simplex, energy, steps, starts, x)
+            _make_move(c, simplex, x)
+            c.work += 3
 
 
 @kernel

@@ -11,7 +11,8 @@ from typing import TypeVar
 import numpy as np
 
 from maxent import work
-from maxent.montecarlo.chain import COUNT, EVERYWHERE, Chain, Tilt
+from maxent.montecarlo.chain import EVERYWHERE, Chain, Tilt
+from maxent.montecarlo.moves import COUNT, SHAPE
 from maxent.montecarlo.system import System
 from solvers.diagnostics import effective_size, r_hat
 from solvers.errors import ConvergenceError
@@ -23,8 +24,9 @@ LEAST_EFFECTIVE = 100
 _WORTH_A_THREAD = 300_000
 _PATIENCE = 3e8  # the most effort that goes into a sample beyond the least acceptable one
 _MOST_RECORDS = 8192
-_WATCHED = 24
-_MAX_UNWATCHED_R_HAT = 1.1  # among hundreds of statistics, chance alone lifts some above MAX_R_HAT
+_SLOW_R_HAT = 1.08  # what every statistic must meet, as it must `LEAST_EFFECTIVE`
+_SHAPE_R_HAT = 1.1
+_SPARED = 0.1  # among many statistics, chance alone makes this share look slower than they are
 
 
 @dataclass
@@ -83,7 +85,9 @@ class Phase:
         self.system, self.chains, self.budget = system, list(chains), budget
         self.memory = 1.0
         """The autocorrelation time of the slowest statistic, in sweeps."""
-        self.records = np.zeros((len(chains), 0, system.inner.size + 3))
+        self.draw_memory = 1.0
+        """The same for whole complexes, which may change more slowly than anything that the model counts."""
+        self.records = np.zeros((len(chains), 0, system.inner.size - COUNT))
         """The last records, shaped (chains, draws, columns)."""
         self.sweep_work = self.chains[0].sweep
         """What one sweep of one chain last cost."""
@@ -100,6 +104,13 @@ class Phase:
     @property
     def count(self) -> float:
         return float(self.records[..., COUNT].mean())
+
+    def spans(self, rows: np.ndarray) -> np.ndarray:
+        """For each entry of some records, or of their first columns: whether the phase has values around it."""
+        own = self.records[..., : rows.shape[-1]]
+        low, high = own.min(axis=(0, 1)), own.max(axis=(0, 1))
+        margin = 0.05 * (high - low) + 1e-9 * (abs(high) + 1)
+        return (low - margin <= rows) & (rows <= high + margin)
 
     def run(self, tilt: Tilt, draws: int, sweeps: float, tune: bool = False) -> np.ndarray:
         self._begun = None
@@ -155,7 +166,7 @@ class Phase:
                 chain.tune(tilt)
             self.records = self.run(tilt, draws, length / draws, tune=length == draws)
             self.system.check_changes(self.chains[0])
-            discord = _worst(r_hat(_watched(self.records)), max, 1)
+            discord = _nearly_worst(r_hat(self.records), 1, 1)
             if length > 8 and discord < 1.15:
                 break
             if may_part and length > 8 and (not self.system.is_small or self.budget.spent - begun > 2e7):
@@ -167,6 +178,8 @@ class Phase:
                 if wide and np.ptp(late) > 5 * np.median(abs(late - early)):
                     raise Apart(late)
             length *= 2
+        for chain in self.chains:
+            self.system.refresh(chain)
         self.memory, self._begun = (
             max(length / 16, 1),
             (tilt.theta, length // draws) if length > draws else None,
@@ -189,15 +202,25 @@ class Phase:
             draws = int(0.6 * min(effective, 400) * self.memory / spacing / chains)
             records = self.run(tilt, max(draws, least), spacing)
         while True:
-            self.records, watched = records, _watched(records)
-            found = _worst(effective_size(watched), min, records[..., 0].size)
-            agreed = _worst(r_hat(watched), max, 1) < max(MAX_R_HAT, 1 + 2 * chains / effective)
-            if agreed and not rough and watched.shape != records.shape:
-                agreed = _worst(r_hat(records), max, 1) < _MAX_UNWATCHED_R_HAT
+            self.records, sizes, r_hats = records, effective_size(records), r_hat(records)
+            found = _nearly_worst(sizes[:SHAPE], 0, records[..., 0].size)
+            agreed = _nearly_worst(r_hats[:SHAPE], 1, 1) < max(MAX_R_HAT, 1 + 2 * chains / effective)
+            if not rough:
+                agreed = (
+                    agreed and not (r_hats[:SHAPE] > _SLOW_R_HAT).any() and not r_hats[SHAPE] > _SHAPE_R_HAT
+                )
+                agreed = (
+                    agreed and self._is_on_face() and (np.isfinite(r_hats).any() or self._is_one_complex())
+                )
+                least_size = _worst(sizes[:SHAPE], min, found)
+                found = found if least_size >= LEAST_EFFECTIVE else min(found, least_size)
             spent = self.budget.spent - begun
             enough = found >= (effective if spent < patience else min(effective, LEAST_EFFECTIVE))
             if (agreed and enough) or (rough and spent > patience / 10):
                 self.memory = max(records[..., 0].size * spacing / max(found, 1 if agreed else effective), 1)
+                self.draw_memory = max(
+                    self.memory, _worst(records[..., 0].size * spacing / sizes, max, 0) / 2
+                )
                 return records
             if not agreed:
                 records = records[:, records.shape[1] // 4 :]  # the start may not have been forgotten
@@ -214,14 +237,21 @@ class Phase:
                 )
             records = np.concatenate([records, self.run(tilt, more, spacing)], axis=1)
 
+    def _is_on_face(self) -> bool:
+        """Chains that are stuck on the way to a face, or still going, differ in their height above it."""
+        x, walls = self.records[..., :COUNT], self.system.walls
+        return bool(np.ptp(x @ walls) <= 1e-7 * (abs(x[0, 0]) @ abs(walls) + 1))
 
-def _watched(records: np.ndarray) -> np.ndarray:
-    """All columns; or of very many, the last ones and a spread of the others."""
-    total = records.shape[-1]
-    return records[
-        ...,
-        np.unique(np.r_[np.linspace(0, total - 1, _WATCHED).astype(int), np.arange(total)[-_WATCHED // 2 :]]),
-    ]
+    def _is_one_complex(self) -> bool:
+        """Chains that never move verify nothing, unless they came from all sides to the same complex."""
+        first, *others = (self.system.seen(chain.layers()) for chain in self.chains)
+        return self.system.is_small or all(other == first for other in others)
+
+
+def _nearly_worst(values: np.ndarray, end: int, default: float) -> float:
+    """The least (`end` 0) or the greatest of those that moved, sparing a few where there are many."""
+    ordered = np.sort(values[~np.isnan(values)])[:: -1 if end else 1]
+    return ordered[int(_SPARED * max(len(ordered) - 20, 0))] if len(ordered) else default
 
 
 def _worst(values: np.ndarray, pick: Callable[..., float], default: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from maxent.independent.logistic import Logistic
-from maxent.montecarlo.chain import COUNT
+from maxent.montecarlo.moves import COUNT
 from maxent.montecarlo.phase import Budget
 from maxent.montecarlo.system import System
 from maxent.taper import Taper
@@ -22,13 +22,8 @@ _MOST_COMPLEXES = 20
 
 def independent_theta(systems: Sequence[System], copies: Sequence[float], target: np.ndarray) -> np.ndarray:
     """The fit of those components that count only the lowest free dimension, with 0 for the rest."""
-    system = systems[0]
-    own = np.zeros(system.model.size, bool)
-    for _, statistic, place in system.model:
-        own[place] = bool(statistic.weights) and all(
-            part.dim == system.lowest and not part.boundary for part in statistic.weights or ()
-        )
-    families = [each.reference.restrict(each.walls * each.independent) for each in systems]
+    own = systems[0].lowest_only
+    families = [each.reference.restrict(each.walls - each.coupled_walls) for each in systems]
     families = [
         Logistic(each.weights[:, : len(own)] * own, each.trials, each.offset[: len(own)]) for each in families
     ]
@@ -61,12 +56,14 @@ def pseudo_likelihood(
         system.survey(system.layers_of(c), int(min(2000 + 20 * sum(c.f_vector), most)), rng) for c in chosen
     ]
     changes, present, stands_for = map(np.concatenate, zip(*surveys, strict=True))
-    allowed = changes @ system.walls == 0
+    allowed = abs(changes @ system.walls) < 1e-9
     if not allowed.any():
         return np.zeros(system.model.size), np.zeros((system.model.size,) * 2)
     changes, present, stands_for = changes[allowed], present[allowed], stands_for[allowed] / len(chosen)
-    family = Logistic.merged(sparse.csr_array(changes), stands_for, np.zeros(system.model.size))
-    return _shrunk_fit(family, (stands_for * present) @ changes)
+    family = Logistic.merged(
+        sparse.csr_array(changes * ~system.fixed), stands_for, np.zeros(system.model.size)
+    )
+    return _shrunk_fit(family, (stands_for * present) @ changes * ~system.fixed)
 
 
 def first_theta(
@@ -79,7 +76,7 @@ def first_theta(
     explicit = (
         System(system.space, system.model, face=system.face, sum_out=False) if system.summed else system
     )
-    theta, free = independent_theta([system], [1], target), explicit.walls == 0
+    theta, free = independent_theta([system], [1], target), ~explicit.fixed
     if system.is_small:  # chains there go wherever θ sends them, so Newton's method needs no escort
         return (theta + 2 * system.upper_counts) * free, system.random_layers(0, rng), np.zeros(0)
     chain = explicit.chain(

@@ -123,32 +123,3 @@ def _thinned(system: System, tilt: Tilt, floor: float, rng: np.random.Generator)
             return layers
         density = max(kept, density / 8, floor)
     return system.random_layers(density, rng)
-
-
-def complete_log_weight(system: System, theta: np.ndarray, rng: np.random.Generator) -> float:
-    """A lower bound on ln Z from complete skeletons, in closed form for weighted counts; else −inf.
-
-    It sums over the ways to fill the dimension above the skeleton. Weights that vary are averaged.
-    """
-    space, model, n = system.space, system.model, system.space.n
-    if not model.linear or system.taper or len(system.face) or not space.symmetric:
-        return -np.inf
-
-    def energies(dim: int, boundary: bool) -> np.ndarray:
-        rows = np.sort(
-            [rng.choice(n, dim + 1, replace=False) for _ in range(2000 if not model.counts_only else 1)]
-        )
-        return model.weight_matrix(rows, boundary) @ theta
-
-    best, energy = -np.inf, 0.0
-    for dim in range(min(space.max_dim + 1, n - 1, 6) + 1):
-        sets = float(comb(n, dim + 1))
-        energy += sets * energies(dim, True).mean()
-        if dim > space.max_dim:
-            return max(best, -energy)
-        own = energies(dim, False)
-        unseen = not any(part.boundary and part.dim == dim + 1 for part, _ in model.weights)
-        if dim > system.lowest and unseen and not space.flag:
-            best = max(best, sets * np.logaddexp(0, -own).mean() - energy)
-        energy += sets * own.mean()
-    return max(best, -energy) if space.max_dim == dim else best

@@ -11,10 +11,12 @@ from scipy.special import expit
 from maxent.engine import Face
 from maxent.independent.layer import Independent
 from maxent.independent.logistic import Logistic
-from maxent.montecarlo.chain import COUNT, Chain, SparseChain, Tilt
+from maxent.montecarlo.chain import Chain, SparseChain, Tilt
 from maxent.montecarlo.dense import MAX_DENSE_VERTICES, DenseChain, EdgesAndTriangles
+from maxent.montecarlo.moves import COUNT
 from maxent.montecarlo.pairs import Pairs
 from maxent.montecarlo.swaps import Swaps
+from maxent.montecarlo.symmetry import Symmetry
 from maxent.space import Space
 from maxent.taper import Taper
 from observables.chain.change import Change
@@ -22,10 +24,12 @@ from observables.chain.mutable import MAX_DIM
 from observables.chain.programme import Programme
 from observables.complex import Complex
 from observables.counts import phi
+from observables.custom import check_symmetry
 from observables.errors import InputError
 from observables.filling import candidates
 from observables.model import Model
 from observables.term import Weights
+from solvers.diagnostics import varies
 
 WALL = 1e4
 """The θ that stands for infinity, along the direction of a face."""
@@ -56,12 +60,27 @@ class System:
         self.base = [model.frame.numbered(space.base, space.base.rows(dim)) for dim in range(self.lowest)]
         self.most = space.base.phi(self.lowest) if space.free_dims else 0
         """How many simplices the lowest free dimension can hold."""
-        self._top_lean = 0.0
-        self.walls = np.zeros(self.inner.size)
-        for direction in face:
-            lean = 0.0 if self.per_top is None else float(direction @ self.per_top)
-            self._top_lean = self._top_lean or lean
-            self.walls[: model.size] += direction * (lean >= 0)
+        self._top_lean = 0.0 if self.per_top is None else sum(float(each @ self.per_top) for each in face)
+        self.walls = self._walls(face)
+        """The face as one direction, for the statistics that chains carry."""
+        self.coupled_walls = self._walls([each for each in face if each[~self.lowest_only].any()])
+        """The part of that which independent simplices cannot keep to."""
+        self.fixed = _determined(face, model.size)
+        """The components that the face and the other components determine."""
+
+    def _walls(self, face: Face) -> np.ndarray:
+        total = np.sum([np.zeros(self.model.size), *face], axis=0)
+        return total if self.per_top is None else np.append(total, min(total @ self.per_top, 0))
+
+    @cached_property
+    def lowest_only(self) -> np.ndarray:
+        """Which components weigh simplices of the lowest free dimension, and nothing else."""
+        found = np.zeros(self.model.size, bool)
+        for _, statistic, place in self.model:
+            found[place] = bool(statistic.weights) and all(
+                part.dim == self.lowest and not part.boundary for part in statistic.weights or ()
+            )
+        return found
 
     def _top_weights(self, dims: range) -> np.ndarray | None:
         """What one top simplex adds to x, if the top dimension can be summed out."""
@@ -109,27 +128,21 @@ class System:
         return float(self._top_lean < 0 if self._top_lean else expit(-theta @ self.per_top))
 
     def tilt(self, theta: np.ndarray, taper: Taper | None = None) -> Tilt:
-        taper = taper or self.taper
-        if self.per_top is None:
-            return Tilt(theta + WALL * self.walls, taper)
-        energy = theta @ self.per_top
-        per_boundary = energy * (self._top_lean < 0) if self._top_lean else -np.logaddexp(0, -energy)
-        return Tilt(np.append(theta, per_boundary) + WALL * self.walls, taper and taper.padded(0, 1))
+        taper, exchanges = taper or self.taper, bool(self.coupled_walls.min(initial=0) < 0)
+        if self.per_top is not None:
+            energy = theta @ self.per_top
+            per_boundary = energy * (self._top_lean < 0) if self._top_lean else -np.logaddexp(0, -energy)
+            theta, taper = np.append(theta, per_boundary), taper and taper.padded(0, 1)
+        return Tilt(theta + WALL * self.walls, taper, exchanges=exchanges)
 
     def statistics(self, records: np.ndarray, theta: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The model's own statistics from chains' records, with the top dimension drawn."""
-        x = np.where(
-            self.walls[: self.model.size] > 0,
-            records[..., : self.model.size].round(6),
-            records[..., : self.model.size],
-        )
+        x = records[..., : self.model.size]
+        x = np.where(varies(x), x, x[0, 0]) if x.ndim == 3 else x
         if self.per_top is None:
             return x
-        return (
-            x
-            + rng.binomial(records[..., COUNT - 1].round().astype(int), self.top_chance(theta))[..., None]
-            * self.per_top
-        )
+        filled = rng.binomial(records[..., COUNT - 1].round().astype(int), self.top_chance(theta))
+        return x + filled[..., None] * self.per_top
 
     def complex(self, layers: list[np.ndarray], theta: np.ndarray, rng: np.random.Generator) -> Complex:
         if self.summed and len(layers) == self.dims.stop:
@@ -138,6 +151,10 @@ class System:
                 candidates(layers[-1], len(self.model.frame.labels), self.top_chance(theta), rng),
             ]
         return self.programme.complex(layers)
+
+    @cached_property
+    def symmetry(self) -> Symmetry:
+        return Symmetry(self.space, self.model)
 
     def layers_of(self, c: Complex) -> list[np.ndarray]:
         return [
@@ -158,8 +175,10 @@ class System:
     def chain(self, layers: list[np.ndarray], rng: np.random.Generator, local: bool = False) -> Chain:
         """Sweeps over every pair where that pays and the model allows; else, or if `local`, local moves."""
         if not local and self.dense_form and self.prefers_sweeps(self.count(layers)):
-            return DenseChain(self.programme, self.dense_form, layers, rng)
-        return SparseChain(self.programme, self.pairs, self.swaps, layers, self.value(layers), rng)
+            return DenseChain(self.programme, self.dense_form, self.symmetry.marks, layers, rng)
+        return SparseChain(
+            self.programme, self.pairs, self.swaps, self.symmetry.marks, layers, self.value(layers), rng
+        )
 
     def prefers_sweeps(self, count: float) -> bool:
         n = self.space.n
@@ -178,12 +197,14 @@ class System:
         return twin
 
     def survey(
-        self, layers: list[np.ndarray], tries: int, rng: np.random.Generator
+        self, layers: list[np.ndarray], tries: int, rng: np.random.Generator, tilt: Tilt | None = None
     ) -> tuple[np.ndarray, ...]:
         """See `SparseChain.survey`."""
-        return SparseChain(self.programme, self.pairs, None, layers, np.zeros(self.inner.size), rng).survey(
-            tries
-        )
+        x = np.zeros(self.inner.size)
+        chain = SparseChain(self.programme, self.pairs, None, self.symmetry.marks, layers, x, rng)
+        if tilt:
+            chain.tune(tilt)
+        return chain.survey(tries)
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -203,16 +224,27 @@ class System:
         return len(layers[self.lowest]) if self.lowest < len(layers) else 0
 
     def value(self, layers: list[np.ndarray]) -> np.ndarray:
-        return self.inner.value(self.programme.complex(layers, self._reads))
+        return self.inner.value(self.seen(layers))
+
+    def seen(self, layers: list[np.ndarray]) -> Complex:
+        """The complex that these layers stand for, as far as the terms read it."""
+        return self.programme.complex(layers, self._reads)
 
     @cached_property
     def _reads(self) -> int | None:
         reads = [term.reads for term in self.inner.terms if term.reads is not None]
         return max(reads) if len(reads) == len(self.inner.terms) else None
 
+    def refresh(self, chain: Chain) -> None:
+        """Drop the rounding that a chain's statistics have gathered."""
+        if isinstance(chain, SparseChain) and (chain.x != chain.x.round()).any():
+            chain.x = self.value(chain.layers())
+
     def check_changes(self, chain: Chain) -> None:
         """A user's change statistic must add up to the term's value."""
-        suspects = [(term, each, place) for term, each, place in self.inner if term.source and each.change]
+        suspects = [
+            (term, each, place) for term, each, place in self.inner if term.source and not each.weights
+        ]
         if not suspects or not isinstance(chain, SparseChain):
             return
         c = self.programme.complex(chain.layers())
@@ -222,6 +254,8 @@ class System:
                     f"the change statistic of {term.name} does not match its value: the changes add up to "
                     f"{chain.x[place].tolist()} on a complex where the value is {value.tolist()}"
                 )
+            if statistic.symmetric:  # draws are relabelled on the strength of it
+                check_symmetry(term, statistic, [c], np.random.default_rng(0))
 
     @cached_property
     def independent(self) -> np.ndarray:
@@ -234,3 +268,13 @@ class System:
         for _, statistic, place in self.inner:
             found[place] = statistic.weights is not None and not any(map(couples, statistic.weights))
         return found
+
+
+def _determined(face: Face, size: int) -> np.ndarray:
+    """The last component of each direction, by elimination."""
+    found, left = np.zeros(size, bool), np.reshape(np.array(face, float), (-1, size))
+    for direction in left:
+        if len(used := np.flatnonzero(abs(direction) > 1e-9)):
+            found[used[-1]] = True
+            left -= np.outer(left[:, used[-1]] / direction[used[-1]], direction)
+    return found
