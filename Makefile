@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST ?= .venv-oldest
 
-.PHONY: demo test lint
+.PHONY: demo test test-oldest lint
 
 demo: .venv/installed
 	$(BIN)/python examples/figure2.py
 
 test: .venv/installed-test
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile
+
+test-oldest: $(OLDEST)/installed
+	$(OLDEST)/bin/python -m pytest -q -n 2 --dist loadfile
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
@@ -22,4 +26,11 @@ lint: .venv/installed-lint
 
 .venv/installed-%: .venv/installed
 	$(BIN)/python -m pip install -q -e ".[$*]"
+	touch $@
+
+# Each lower bound becomes a pin, so one that cannot be installed fails here.
+$(OLDEST)/installed: pyproject.toml
+	test -x $(OLDEST)/bin/python || $(PYTHON) -m venv $(OLDEST)
+	sed -n 's/^    "\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml > $(OLDEST)/bounds.txt
+	$(OLDEST)/bin/python -m pip install -q -c $(OLDEST)/bounds.txt -e ".[test]"
 	touch $@
