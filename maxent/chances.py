@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from observables.complex import Complex, Simplex
-from observables.errors import InputError
+from observables.errors import InputError, require
 from observables.filling import candidates, face_positions
 from observables.labels import label_array
 from observables.rows import VERTEX, keys, locate, no_rows, subsets
@@ -76,6 +76,7 @@ def layers_of_mapping(p: Mapping[Any, Any], frame: Frame) -> list[SimplexLayer]:
     n, by_dim = len(frame.labels), defaultdict(list)
     for key, chance in p.items():
         simplex = tuple(key) if isinstance(key, Iterable) and not isinstance(key, str) else (key,)
+        require(simplex, "in p, a simplex needs a vertex", key)
         by_dim[len(simplex) - 1].append((simplex, _checked(chance, simplex)))
     layers: list[SimplexLayer] = []
     for dim in range(max(by_dim, default=0) + 1):

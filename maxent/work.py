@@ -10,11 +10,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from observables.errors import InputError
+from observables.errors import InputError, TooLargeError, yes_or_no
 
 T = TypeVar("T")
 Seed = int | np.random.Generator | None
 
+MAX_BYTES = 8 * 2**30
+"""The most memory that the draws of one call may take."""
 _QUIET_SECONDS = 1.0
 
 
@@ -28,8 +30,11 @@ _current = ContextVar("settings", default=_Settings())  # noqa: B039 (frozen)
 
 
 @contextmanager
-def settings(n_jobs: int | None = None, progress: bool | None = None) -> Iterator[None]:
+def settings(n_jobs: int | None = None, progress: bool | None = None, **unknown: Any) -> Iterator[None]:
     """Apply a public call's options to all the work under it. None keeps the caller's choice."""
+    for name in unknown:
+        raise InputError(f"there is no option {name}=; the options are n_jobs= and progress=")
+    yes_or_no(progress, "progress")
     if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
         raise InputError(f"n_jobs must be a number of workers, or -1 for every core; got {n_jobs!r}")
     chosen: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress}
@@ -51,6 +56,20 @@ def fixed(seed: Seed) -> int:
     """The seed as a number that can be written down, drawn at random if there is none."""
     rng = generator(seed)
     return int(seed) if isinstance(seed, int | np.integer) else int(rng.integers(2**53))
+
+
+def require_room(count: int, bytes_each: int) -> None:
+    if count * bytes_each > MAX_BYTES:
+        raise TooLargeError(
+            f"{count:,} draws would pass the limit of {MAX_BYTES // 2**30} GiB of memory, at {bytes_each:,} bytes "
+            "or more each. Ask for fewer at a time; simulate() keeps only the terms' values"
+        )
+
+
+def streams(rng: np.random.Generator, count: int) -> list[np.random.Generator]:
+    """A generator for each of `count` replicates."""
+    require_room(count, 1024)
+    return rng.spawn(count)
 
 
 def tracked(items: Iterable[T], total: int | None, description: str) -> Iterator[T]:

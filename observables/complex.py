@@ -13,7 +13,7 @@ import pandas as pd
 
 from observables import exchange, filling
 from observables.closure import closure
-from observables.errors import InputError, whole_number
+from observables.errors import InputError, is_collection, require, whole_number
 from observables.labels import aligned, label_array, label_index, number
 from observables.rows import VERTEX, locate, no_rows, unique_rows
 
@@ -64,7 +64,7 @@ class Complex:
         max_dim: int | None = None,
         attributes: pd.DataFrame | Mapping[str, Any] | None = None,
     ) -> None:
-        if isinstance(vertices, str) or not isinstance(vertices, Iterable | None):
+        if vertices is not None and not is_collection(vertices):
             raise InputError(f"vertices must list the labels, such as range(1, 6); got {vertices!r}")
         groups, declared, own = exchange.unpacked(simplices)
         everyone = np.concatenate([label_array(declared), label_array(() if vertices is None else vertices)])
@@ -75,7 +75,12 @@ class Complex:
         """From a matrix with a row for each vertex, labelled from 0, and a column for each group."""
         from scipy import sparse
 
-        columns = sparse.csc_array(matrix) != 0
+        try:
+            columns = sparse.csc_array(matrix) != 0
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"from_incidence takes a matrix of numbers, vertices by groups: {error}"
+            ) from None
         return cls.from_groups(
             columns.indices, np.diff(columns.indptr), range(columns.shape[0]), max_dim=max_dim
         )
@@ -91,8 +96,14 @@ class Complex:
         attributes: pd.DataFrame | None = None,
     ) -> Complex:
         """The closure of groups whose labels are laid end to end in `members`."""
-        built = cls.__new__(cls)
-        built._close(label_array(members), np.asarray(sizes), vertices, max_dim, attributes)
+        built, labels, counts = cls.__new__(cls), label_array(members), np.asarray(sizes)
+        whole = counts.ndim == 1 and (counts.dtype.kind in "iu" or not len(counts)) and (counts >= 0).all()
+        require(
+            whole and counts.sum() == len(labels),
+            f"sizes must be whole numbers that add up to the {len(labels):,} members",
+            sizes,
+        )
+        built._close(labels, counts, vertices, max_dim, attributes)
         return built
 
     @classmethod
@@ -150,7 +161,9 @@ class Complex:
 
     def candidates(self, dim: int) -> np.ndarray:
         """Rows for every d-simplex whose boundary is present, whether or not it is filled."""
-        return filling.candidates(self.rows(dim - 1), len(self.labels)) if dim else self.rows(0)
+        if whole_number(dim, "a dimension") == 0:
+            return self.rows(0)
+        return filling.candidates(self.rows(dim - 1), len(self.labels))
 
     def named(self, rows: np.ndarray) -> list[Simplex]:
         """Rows as tuples of labels."""
@@ -208,7 +221,7 @@ class Complex:
     def with_cliques(self, max_dim: int) -> Complex:
         """The flag complex of the graph, up to `max_dim`; below dimension 2, the complex itself."""
         c = self
-        for dim in range(2, max_dim + 1):
+        for dim in range(2, whole_number(max_dim, "max_dim") + 1):
             if c.dim < dim - 1:
                 break
             c = c.filled(dim)
@@ -229,6 +242,9 @@ class Complex:
 
     def relabel(self, names: Mapping[Hashable, Hashable]) -> Complex:
         """The same shape with vertices renamed. Attributes follow their vertices."""
+        require(
+            isinstance(names, Mapping | pd.Series), "relabel takes a mapping from old labels to new", names
+        )
         labels, positions = number(label_array(names.get(vertex, vertex) for vertex in self.vertices))
         if len(labels) < len(self.labels):
             raise InputError("relabelling gives two vertices the same label")
@@ -263,7 +279,12 @@ class Complex:
         return {label: position for position, label in enumerate(self.vertices)}
 
     def __contains__(self, simplex: Iterable[Hashable]) -> bool:
-        row = sorted({self._position.get(label, -1) for label in simplex})
+        try:
+            row = sorted({self._position.get(label, -1) for label in simplex})
+        except TypeError:
+            raise InputError(
+                f"a simplex is a group of vertices, such as (1,) or (1, 2); got {simplex!r}"
+            ) from None
         if not row or row[0] < 0:
             return False
         return bool(locate(self.rows(len(row) - 1), np.array([row]), len(self.labels))[0] >= 0)
@@ -287,13 +308,13 @@ class Complex:
 def _flattened(simplices: Any) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(simplices, np.ndarray) and simplices.ndim == 2:
         return label_array(simplices.ravel()), np.full(len(simplices), simplices.shape[1])
-    if isinstance(simplices, str) or not isinstance(simplices, Iterable):
+    if not is_collection(simplices):
         raise InputError(
             f"a complex is built from groups of vertices, such as [(1, 2, 3)]; got {simplices!r}"
         )
     groups = []
     for group in simplices:
-        if type(group) is not tuple and (isinstance(group, str | bytes) or not isinstance(group, Iterable)):
+        if type(group) is not tuple and not is_collection(group):
             raise InputError(f"each simplex must be a group of vertices, such as (1, 2); got {group!r}")
         groups.append(tuple(group))
     return label_array(chain.from_iterable(groups)), np.fromiter(map(len, groups), np.int64, len(groups))

@@ -10,7 +10,7 @@ import pandas as pd
 from observables.chain.change import Change
 from observables.chain.mutable import MAX_DIM
 from observables.complex import Complex
-from observables.errors import InputError, whole_number
+from observables.errors import InputError, require, whole_number, yes_or_no
 from observables.term import Frame, Statistic, Term
 
 
@@ -40,6 +40,9 @@ def observable(
         raise InputError(f"an observable is a function of a complex; got {function!r}")
     if reads is not None:
         whole_number(reads, "reads")
+    symmetric = yes_or_no(symmetric, "symmetric")
+    require(isinstance(name, str | None), "name must be text", name)
+    require(change is None or callable(change), "change must be a function of the chain's state", change)
     title = name or getattr(function, "__name__", type(function).__name__)
 
     def call(c: Complex) -> Any:
@@ -77,12 +80,20 @@ def observable(
 
 
 def check_symmetry(
-    term: Term, statistic: Statistic, examples: Iterable[Complex], rng: np.random.Generator
+    term: Term,
+    statistic: Statistic,
+    examples: Iterable[Complex],
+    rng: np.random.Generator,
+    frame: Frame | None = None,
 ) -> None:
-    """Test a claim of `symmetric=True` by shuffling each example's labels; attributes stay in place."""
+    """Test a claim of `symmetric=True` by shuffling each example's labels; attributes stay in place.
+
+    Where examples lack some vertices of a `frame`, those take part in the shuffle.
+    """
     for c in examples:
-        names = dict(zip(c.vertices, rng.permutation(c.labels).tolist(), strict=True))
-        shuffled = c.relabel(names).with_attributes(c.attributes)
+        whole = frame.example if frame else c
+        names = dict(zip(whole.vertices, whole.labels[rng.permutation(whole.f(0))].tolist(), strict=True))
+        shuffled = c.relabel(names).with_attributes(whole.attributes)
         before, after = statistic.value(c), statistic.value(shuffled)
         if not np.allclose(before, after, rtol=1e-9, atol=1e-12 * abs(before).max(initial=0)):
             raise InputError(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from observables.errors import InputError
+from observables.errors import InputError, is_collection, require
 
 
 def label_array(labels: Iterable[Hashable]) -> np.ndarray:
@@ -16,6 +16,7 @@ def label_array(labels: Iterable[Hashable]) -> np.ndarray:
         return np.arange(labels.start, labels.stop, labels.step)
     if isinstance(labels, np.ndarray) and labels.dtype != np.uint64 and labels.dtype.kind in "iu":
         return labels if labels.dtype == np.int32 else labels.astype(np.int64, copy=False)
+    require(is_collection(labels), "vertices must be listed, as in [1, 2, 3]", labels)
     listed = list(labels)
     if set(map(type, listed)) - {int, str}:
         listed = [_plain(label) for label in listed]
@@ -27,7 +28,7 @@ def label_array(labels: Iterable[Hashable]) -> np.ndarray:
 def _plain(label: Any) -> Hashable:
     if isinstance(label, np.generic):
         label = label.item()
-    if not isinstance(label, Hashable) or (pd.api.types.is_scalar(label) and pd.isna(label)):
+    if not pd.api.types.is_hashable(label) or (pd.api.types.is_scalar(label) and pd.isna(label)):
         raise InputError(f"{label!r} cannot be a vertex label")
     return int(label) if isinstance(label, float) and label.is_integer() else label
 
@@ -60,13 +61,28 @@ def label_index(labels: np.ndarray) -> pd.Index:
     return pd.Index(labels, dtype=labels.dtype, tupleize_cols=False, name="vertex")
 
 
+def overlaid(tables: Iterable[pd.DataFrame | None], labels: np.ndarray) -> pd.DataFrame | None:
+    """Each vertex's value of each attribute, from the first table that has one."""
+    columns: dict[Hashable, pd.Series] = {}
+    for name, column in (each for table in tables if table is not None for each in table.items()):
+        if (known := columns.get(name)) is None or known.empty:
+            columns[name] = column.dropna()
+        elif len(more := column[column.notna() & ~column.index.isin(known.index)]):
+            columns[name] = pd.concat([known, more])
+    index = label_index(labels)
+    return pd.DataFrame({name: each.reindex(index) for name, each in columns.items()}) if columns else None
+
+
 def aligned(attributes: pd.DataFrame | Mapping[str, Any] | None, labels: np.ndarray) -> pd.DataFrame | None:
     """The attribute table with one row per vertex, in the vertices' order."""
     if attributes is None:
         return None
-    if not isinstance(attributes, pd.DataFrame | pd.Series | Mapping):
-        raise InputError("attributes must be a DataFrame indexed by vertex, or {name: {vertex: value}}")
-    table = pd.DataFrame(attributes)
+    rule = "attributes must be a DataFrame indexed by vertex, or {name: {vertex: value}}"
+    require(isinstance(attributes, pd.DataFrame | pd.Series | Mapping), rule, attributes)
+    try:
+        table = pd.DataFrame(attributes)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{rule}: {error}") from None
     index = label_index(labels)
     if table.index.has_duplicates:
         raise InputError(f"the attributes list vertex {table.index[table.index.duplicated()][0]!r} twice")

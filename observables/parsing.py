@@ -3,13 +3,13 @@
 import ast
 import inspect
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
 from observables import adjacency, counts, covariates, indicators
 from observables.custom import observable
-from observables.errors import InputError, TooLargeError
+from observables.errors import InputError, TooLargeError, is_collection, require
 from observables.term import Term, Terms
 
 MAX_TEXT_LENGTH = 100_000
@@ -42,7 +42,7 @@ def as_terms(terms: Any) -> Terms:
         if terms in BUILT_IN.values():
             raise InputError(f"{terms.__name__} needs its brackets, as in f(1) or euler()")
         return Terms((observable(terms),))
-    if isinstance(terms, Iterable) and (found := [term for part in terms for term in as_terms(part)]):
+    if is_collection(terms) and (found := [term for part in terms for term in as_terms(part)]):
         return Terms(tuple(found))
     raise InputError(f'expected terms, such as "f(1) + f(2)" or a function of a complex; got {terms!r}')
 
@@ -53,6 +53,7 @@ def parse(text: str) -> Terms:
     >>> parse("f(1)+a(2,1) + 0.5*phi(2)")
     f(1) + a(1, 2) + 0.5 * phi(2)
     """
+    require(isinstance(text, str), 'parse takes text, such as "f(1) + f(2)"', text)
     if len(text) > MAX_TEXT_LENGTH:
         raise TooLargeError(
             f"term text is limited to {MAX_TEXT_LENGTH:,} characters; pass a list of terms, or use a()"

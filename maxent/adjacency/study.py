@@ -17,7 +17,7 @@ from maxent.adjacency.model import fitted_model
 from maxent.report import Report, Reported, p_value_text
 from maxent.result import Fit
 from observables.complex import Complex
-from observables.errors import InputError, whole_number
+from observables.errors import InputError, whole_number, yes_or_no
 from observables.factors import average_clustering, s_star_factors, t_star_factors
 
 LEAST_TRIANGLES = 10
@@ -159,6 +159,7 @@ def adjacency_study(
 
     With `maxent=True`, a maximum-entropy model is fitted and drawn from too. Isolated vertices are left out.
     """
+    yes_or_no(maxent, "maxent")
     graph, rng = _cleaned(network), work.generator(seed)
     real, notes = Measured.of(graph), list[str]()
     _require_triangles(real)
@@ -170,7 +171,8 @@ def adjacency_study(
 
     with work.settings(n_jobs, progress):
         grown, chances = zip(
-            *work.parallel(grow, rng.spawn(whole_number(replicates, "replicates", 2)), "Growing"), strict=True
+            *work.parallel(grow, work.streams(rng, whole_number(replicates, "replicates", 2)), "Growing"),
+            strict=True,
         )
         model, fitted = fitted_model(graph, real.t_star, rng) if maxent else (None, "")
         drawn = model.ensemble.each_draw(Measured.of, replicates, rng) if model else []

@@ -89,7 +89,9 @@ class Listed(Census):
         if statistic.symmetric and term.source is not None:
             rng = np.random.default_rng(0)
             some = rng.permutation(inputs)[:_SPOT_CHECKS]
-            check_symmetry(term, statistic, map(layout.complex, np.resize(some, _SPOT_CHECKS)), rng)
+            check_symmetry(
+                term, statistic, map(layout.complex, np.resize(some, _SPOT_CHECKS)), rng, layout.space.frame
+            )
         words = work.tracked(inputs, len(inputs), f"Evaluating {term.name}")
         row = np.dtype((float, (len(statistic.names),)))
         values = np.fromiter((statistic.value(layout.complex(word)) for word in words), row, len(inputs))

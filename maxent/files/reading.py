@@ -17,7 +17,7 @@ from maxent.files.tabular import Options, Tabular
 from maxent.files.text import text_of
 from observables.closure import distinct_groups
 from observables.complex import Complex
-from observables.errors import InputError, whole_number
+from observables.errors import InputError, as_path, is_collection, one_of, require, whole_number, yes_or_no
 from observables.labels import number
 
 _STRUCTURED: dict[str, tuple[str, str, Callable[[str], Records]]] = {
@@ -74,21 +74,28 @@ def read(
     `columns` and `by` are names, or numbers from 0. `attributes` is a table with a row per vertex, and
     `names` names its columns if it has no header. `tell=print` says how the file was read.
     """
-    if not isinstance(path, str | PathLike):
-        raise InputError(f"read takes the path of a file; got {type(path).__name__}")
-    if format not in (None, *FORMATS):
-        raise InputError(f"format must be one of {', '.join(FORMATS)}; got {format!r}")
+    as_path(path)
+    one_of(format, "format", FORMATS)
+    yes_or_no(header, "header")
+    require(isinstance(delimiter, str | None), "delimiter must be text", delimiter)
+    require(tell is None or callable(tell), "tell must be a function, such as print", tell)
+    require(
+        isinstance(attributes, str | PathLike | pd.DataFrame | None),
+        "attributes must be a file or a DataFrame",
+        attributes,
+    )
     if names is not None and attributes is None:
         raise InputError("names= names the columns of attributes=; to choose the file's own, use columns=")
     if max_dim is not None:
         whole_number(max_dim, "max_dim")
     try:
         how, parts = _records(
-            Path(path), Options(format, _listed(columns) or (), by, window, header, delimiter, max_dim)
+            Path(path),
+            Options(format, _listed(columns, "columns") or (), by, window, header, delimiter, max_dim),
         )
         complexes = {key: each.closure(max_dim) for key, each in parts.items()}
         if attributes is not None:
-            complexes = _joined(complexes, attributes, _listed(names), by)
+            complexes = _joined(complexes, attributes, _listed(names, "names"), by)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if tell:
@@ -96,10 +103,15 @@ def read(
     return complexes[None] if by is None else Collection(complexes)
 
 
-def _listed(names: Any) -> list[Any] | None:
+def _listed(names: Any, what: str) -> list[Any] | None:
     if isinstance(names, str):
         return [name.strip() for name in names.split(",")]
-    return None if names is None else list(names)
+    if names is None:
+        return None
+    require(is_collection(names), f"{what} must be a list", names)
+    listed = list(names)
+    require(what == "columns" or all(isinstance(name, str) for name in listed), f"{what} must be text", names)
+    return listed
 
 
 def _records(path: Path, options: Options) -> tuple[str, dict[Hashable, Records]]:

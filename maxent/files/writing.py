@@ -9,7 +9,7 @@ from maxent.files.hif import hif_text
 from maxent.files.tabular import MARK
 from maxent.files.text import escaped
 from observables.complex import Complex
-from observables.errors import InputError
+from observables.errors import InputError, as_path, one_of
 
 _SUFFIXES = {
     ".json": "hif",
@@ -28,9 +28,10 @@ def write(c: Complex, path: str | PathLike[str], format: str | None = None) -> N
     """
     if not isinstance(c, Complex):
         raise InputError(f"write takes a Complex and then a path; got {type(c).__name__}")
-    path = Path(path)
+    path = as_path(path)
+    one_of(format, "format", ("groups", "hif"))
     format = format or _SUFFIXES.get(Path(path.name.removesuffix(".gz")).suffix.lower())
-    if format not in ("groups", "hif"):
+    if format is None:
         raise InputError(
             f'cannot write {path.name}: end the name in .csv, .txt or .json, or pass format="groups" or "hif"'
         )

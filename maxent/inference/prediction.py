@@ -13,7 +13,7 @@ from maxent import work
 from maxent.ensemble import Ensemble
 from maxent.independent.layer import fill_chances, is_independent
 from maxent.law import Law
-from observables.errors import InputError
+from observables.errors import InputError, is_collection, require
 from observables.filling import face_positions
 from observables.indicators import a
 from observables.labels import label_array
@@ -21,8 +21,11 @@ from observables.labels import label_array
 if TYPE_CHECKING:
     from maxent.result import Fit
 
+_RULE = "predict takes a list of simplices, such as [(1, 2), (1, 2, 3)]"
+
 
 def predict(fit: Fit, simplices: Iterable[Iterable[Hashable]], seed: work.Seed) -> pd.Series:
+    require(is_collection(simplices), _RULE, simplices)
     listed, by_dim = [_checked(simplex) for simplex in simplices], defaultdict(list)
     for position, simplex in enumerate(listed):
         by_dim[len(simplex) - 1].append(position)
@@ -39,14 +42,8 @@ def predict(fit: Fit, simplices: Iterable[Iterable[Hashable]], seed: work.Seed) 
 
 
 def _checked(simplex: Iterable[Hashable]) -> tuple[Hashable, ...]:
-    if (
-        isinstance(simplex, str)
-        or not isinstance(simplex, Iterable)
-        or not (own := tuple(label_array(simplex).tolist()))
-    ):
-        raise InputError(
-            f"predict takes a list of simplices, such as [(1, 2), (1, 2, 3)]; it holds {simplex!r}"
-        )
+    if not is_collection(simplex) or not (own := tuple(label_array(simplex).tolist())):
+        raise InputError(f"{_RULE}; it holds {simplex!r}")
     if len(set(own)) < len(own):
         raise InputError(f"the simplex {own} repeats a vertex")
     return own

@@ -24,7 +24,7 @@ def bootstrap(fit: Fit, count: int, rng: np.random.Generator) -> pd.DataFrame:
         return [_refitted(each, own) for each in estimates]
 
     light = max(space.n for space in fit.spaces) < 100 and not any(each.is_sampled for each in estimates)
-    rows = work.parallel(refit, rng.spawn(whole_number(count, "count", 1)), "Refitting", light)
+    rows = work.parallel(refit, work.streams(rng, whole_number(count, "count", 1)), "Refitting", light)
     return pd.DataFrame([fit.in_order(row).to_numpy() for row in rows], columns=fit.model.names)
 
 

@@ -5,13 +5,14 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from maxent.plots.panels import BLUE, GREY, ORANGE, literal, panels
 from observables.complex import Complex
-from observables.errors import InputError, TooLargeError
+from observables.errors import InputError, TooLargeError, is_collection, require, whole_number
 
 MAX_DRAWN = 5000
 _STYLES: dict[str, dict[str, Any]] = {
@@ -23,14 +24,21 @@ _STYLES: dict[str, dict[str, Any]] = {
 
 def draw(
     complexes: Complex | Sequence[Complex],
-    titles: Sequence[str] | None = None,
+    titles: str | Sequence[str] | None = None,
     *,
     positions: Mapping[Hashable, Sequence[float]] | None = None,
     columns: int = 5,
     ax: Any = None,
 ) -> Figure:
     """Draw one complex, or several in a grid. Filled triangles are shaded, and hollow ones dotted."""
-    several = [complexes] if isinstance(complexes, Complex) else list(complexes)
+    several: list[Any] = list(complexes) if is_collection(complexes) else [complexes]  # type: ignore[arg-type]
+    for c in several:
+        require(isinstance(c, Complex), "draw takes a Complex or a list of them", c)
+    titles = () if titles is None else [titles] if isinstance(titles, str) else titles
+    require(is_collection(titles), "titles must be a list, with one for each complex", titles)
+    require(isinstance(positions, Mapping | None), "positions must map each vertex to (x, y)", positions)
+    require(isinstance(ax, Axes | None), "ax must be a matplotlib Axes", ax)
+    whole_number(columns, "columns", 1)
     if not several or (ax is not None and len(several) > 1):
         raise InputError("draw takes one or more complexes, and only one when ax is given")
     if any(c.f(0) + c.f(1) + c.phi(2) > MAX_DRAWN for c in several):
@@ -40,7 +48,7 @@ def draw(
     used: set[str] = set()
     for c, panel in zip(several, axes, strict=True):
         used |= _draw_one(c, panel, positions or _layout(c, circle=len(several) > 1))
-    for panel, title in zip(axes, titles or (), strict=False):
+    for panel, title in zip(axes, titles, strict=False):
         panel.set_title(literal(title), fontsize=10)
     if used and ax is None:
         handles = [Patch(label=kind, **style) for kind, style in _STYLES.items() if kind in used]
@@ -61,7 +69,10 @@ def _layout(c: Complex, circle: bool) -> Mapping[Hashable, Any]:
 def _draw_one(c: Complex, panel: Any, positions: Mapping[Hashable, Any]) -> set[str]:
     if missing := [vertex for vertex in c.vertices if vertex not in positions]:
         raise InputError(f"positions has no entry for vertex {missing[0]!r}")
-    points = np.array([positions[vertex] for vertex in c.vertices], float).reshape(-1, 2)
+    try:
+        points = np.array([positions[vertex] for vertex in c.vertices], float).reshape(c.f(0), 2)
+    except (TypeError, ValueError):
+        raise InputError("positions must give two numbers, (x, y), for each vertex") from None
     closed, filled, exposed = ({*map(tuple, rows)} for rows in (c.candidates(2), c.rows(2), c.facet_rows(2)))
     triangles = dict(zip(_STYLES, (closed - filled, exposed, filled - exposed), strict=True))
     for kind, rows in triangles.items():
