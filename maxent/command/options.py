@@ -1,5 +1,6 @@
 """Options that several subcommands share, and how results are printed."""
 
+import io
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -62,10 +63,15 @@ def check_output(path: Path, inputs: Iterable[Path | None]) -> None:
 
 
 def save_figure(figure: Any, path: Path) -> None:
+    from maxent.files.atomic import save_bytes
+
+    data = io.BytesIO()
     try:
-        figure.savefig(path, dpi=150)
+        path = path if path.suffix else path.with_suffix(".png")
+        figure.savefig(data, format=path.suffix[1:], dpi=150)
     except (OSError, ValueError) as error:
         raise maxent.InputError(f"cannot save the figure as {path}: {error}") from None
+    save_bytes(path, data.getvalue())
 
 
 def show(report: Callable[[], object], data: Callable[[], Any], as_json: bool) -> None:
