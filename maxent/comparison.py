@@ -1,7 +1,7 @@
 """How two ensembles on one space differ."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,9 @@ from maxent.exact.routes import census
 from maxent.law import tabulated
 from maxent.report import Report, Reported, with_error
 from maxent.result import Fit
+from observables.complex import Complex
 from observables.counts import f
-from observables.errors import InputError, TooLargeError, whole_number
+from observables.errors import InputError, TooLargeError, is_collection, require, whole_number, yes_or_no
 from observables.model import Model
 from observables.parsing import as_terms
 from observables.term import Statistic, Term
@@ -71,7 +72,7 @@ class Comparison(Reported):
         """A matplotlib figure with a panel for each term."""
         from maxent.plots.distributions import plot_comparison
 
-        return plot_comparison(self, log)
+        return plot_comparison(self, yes_or_no(log, "log"))
 
 
 def compare(
@@ -95,8 +96,9 @@ def compare(
         raise InputError(
             f"compare needs two ensembles on one space; these are on {space}, and on {pair[1].space}"
         )
-    if len(set(names)) != 2:
-        raise InputError(f"names must be two different labels; got {names!r}")
+    labels = list(names) if is_collection(names) else []
+    different = len(labels) == 2 and all(map(pd.api.types.is_hashable, labels)) and labels[0] != labels[1]
+    require(different, "names must be two different labels", names)
     dims = range(space.fixed_dim + 1, space.max_dim + 1)[:_DIMENSIONS_SHOWN]
     shown = as_terms([f(d) for d in dims or [0]] if terms is None else terms)
     with work.settings(n_jobs, progress):
@@ -108,11 +110,11 @@ def compare(
         except TooLargeError:
             distances, errors = _sampled_distances(draws)
         tables = {
-            name: table.set_axis(names, axis=1)
+            name: table.set_axis(labels, axis=1)
             for term in shown
             for name, table in _distributions(draws, term).items()
         }
-        entropy = pd.Series([each.entropy for each in pair], list(names), name="entropy")
+        entropy = pd.Series([each.entropy for each in pair], labels, name="entropy")
     error = dict(zip(("kl", "reverse_kl", "total_variation"), errors.tolist(), strict=True))
     method = f"{count:,} draws from each, where no exact sum reaches" if draws.used else "exact"
     kl, reverse_kl, total_variation = distances.tolist()
@@ -125,9 +127,25 @@ def _ensemble(given: Any) -> Distribution:
     return given.ensemble if isinstance(given, Fit) else given
 
 
+def _as_in(home: Distribution, source: Distribution, c: Complex) -> Complex:
+    """A member of `source` with the attributes of `home`, which users' own terms read from the complex."""
+    return c if home.space.attributes_key == source.space.attributes_key else home.space.adopt(c)
+
+
+def _carried(model: Model, home: Distribution, source: Distribution) -> Model:
+    """A model of `home`, to be measured on members of `source`."""
+
+    def carried(own: Statistic) -> Statistic:
+        return replace(own, value=lambda c: own.value(_as_in(home, source, c)))
+
+    if home.space.attributes_key == source.space.attributes_key:
+        return model
+    return Model.measuring([*map(carried, model.statistics)], model.frame)
+
+
 def _exact_distances(first: Distribution, second: Distribution) -> np.ndarray:
     (model, *_), (other, *_) = first.law.compact(), second.law.compact()
-    table = census(first.space, model + other)
+    table = census(first.space, model + _carried(other, second, first))
     log_p, log_q = (
         table.tapered(taper).log_probabilities(theta, face)
         for _, theta, face, taper in (
@@ -154,13 +172,13 @@ class _Draws:
     def of(self, which: int) -> np.ndarray:
         while len(self.used) <= which:
             own, other = self.pair[len(self.used)], self.pair[1 - len(self.used)]
-            self.used.append(
-                own._values(self._log_ratio(own, other) + self.query, self.count, self.rng, None)
-            )
+            self.used.append(own._table(self._log_ratio(own, other) + self.query, self.count, self.rng, None))
         return self.used[which]
 
     def _log_ratio(self, own: Distribution, other: Distribution) -> Model:
-        ratio = Statistic(["log ratio"], lambda c: np.array([own._log_prob(c) - other._log_prob(c)]))
+        ratio = Statistic(
+            ["log ratio"], lambda c: np.array([own._log_prob(c) - other._log_prob(_as_in(other, own, c))])
+        )
         return Model.measuring([ratio], self.query.frame)
 
 
@@ -188,7 +206,7 @@ def _sampled_kl(
     try:
         if other.law.taper:
             raise TooLargeError("a taper is not linear in the means")
-        cross = other.law.log_z - other.law.log_weight(own._exact_mean(other.law.model))
+        cross = other.law.log_z - other.law.log_weight(own._exact_mean(_carried(other.law.model, other, own)))
         return max(cross - own.entropy, 0.0), float(np.hypot(own.error["entropy"], other.error["log_z"]))
     except TooLargeError:
         if np.isinf(ratios).any():

@@ -8,16 +8,19 @@ import numpy as np
 import pandas as pd
 
 from maxent import work
+from maxent.choice import METHODS
 from maxent.law import Law
 from maxent.space import Space
 from observables.complex import Complex
-from observables.errors import TooLargeError, whole_number
+from observables.errors import InputError, TooLargeError, one_of, whole_number
 from observables.model import Model
 
 T = TypeVar("T")
 
 AVERAGED_DRAWS = 1000
 """How many draws stand in for a sum that cannot be done exactly."""
+_METHODS = (*METHODS, "perfect")
+_BYTES_PER_RESULT, _BYTES_PER_COMPLEX = 128, 512  # what Python spends on even the smallest
 
 
 class Distribution(ABC):
@@ -56,31 +59,45 @@ class Distribution(ABC):
     def _values(self, query: Model, count: int, rng: np.random.Generator, method: str | None) -> np.ndarray:
         return np.reshape(self.each_draw(query.value, count, rng, method), (count, query.size))
 
+    def _table(self, query: Model, count: int, rng: np.random.Generator, method: str | None) -> np.ndarray:
+        """The query's values on `count` draws, if there is room for them."""
+        one_of(method, "method", _METHODS)
+        work.require_room(count, 8 * query.size)
+        return self._values(query, count, rng, method)
+
+    def _bytes(self, c: Complex) -> int:
+        """The memory that a draw takes, beyond the skeleton that all share."""
+        return _BYTES_PER_COMPLEX + sum(c.rows(d).nbytes for d in range(self.space.fixed_dim + 1, c.dim + 1))
+
     def each_draw(
         self,
         function: Callable[[Complex], T],
         count: int,
         rng: np.random.Generator,
         method: str | None = None,
+        bytes_kept: Callable[[Complex], int] = lambda _: 0,
     ) -> list[T]:
         """function(draw) for `count` draws. They come in blocks with their own seeds, so workers do not matter."""
 
         def block(share: tuple[int, np.random.Generator]) -> list[T]:
             return [function(c) for c in self._draws(*share, method)]
 
+        work.require_room(count, _BYTES_PER_RESULT)
         size = max(min(-(-count // 8), 10**7 // self.space.n**2), 1 if self.space.n > 1000 else 8)
+        if count > size:  # a trial does the tables and burn-in once, before work is shared
+            work.require_room(count, bytes_kept(self._draws(1, np.random.default_rng(0), method)[0]))
         sizes = [len(range(count)[part]) for part in work.slices(count, size)]
         shares = list(zip(sizes, rng.spawn(len(sizes)), strict=True))
-        if len(shares) > 1:
-            self._draws(
-                1, np.random.default_rng(0), method
-            )  # tables and burn-in are done once, before work is shared
         return [
             each for done in work.parallel(block, shares, "Drawing", light=self.space.n < 30) for each in done
         ]
 
     def log_prob(self, c: Complex) -> float:
-        """ln P(c); −inf for a complex outside the space."""
+        """ln P(c); −inf for a complex on the space's vertices that is not a member."""
+        if stranger := self.space.stranger(c):
+            raise InputError(
+                f"{stranger}. Rename the complex's with c.relabel, or build the space on its labels"
+            )
         return self._log_prob(self.space.adopt(c)) if c in self.space else -np.inf
 
     def prob(self, c: Complex) -> float:
@@ -93,10 +110,11 @@ class Distribution(ABC):
         standard errors.
         """
         query = Model.of(terms, self.space.frame)
+        count, rng = whole_number(count, "count", 2), work.generator(seed)
         try:
             means, errors = self._estimated_mean(query)
         except TooLargeError:
-            values = self._values(query, whole_number(count, "count", 2), work.generator(seed), None)
+            values = self._table(query, count, rng, None)
             means, errors = values.mean(axis=0), values.std(axis=0, ddof=1) / np.sqrt(count)
         mean = query.series(means)
         if errors.any():
@@ -117,8 +135,11 @@ class Distribution(ABC):
         progress: bool | None = None,
     ) -> list[Complex]:
         """`count` draws."""
+        one_of(method, "method", _METHODS)
         with work.settings(n_jobs, progress):
-            return self.each_draw(lambda c: c, whole_number(count, "count"), work.generator(seed), method)
+            return self.each_draw(
+                lambda c: c, whole_number(count, "count"), work.generator(seed), method, self._bytes
+            )
 
     def simulate(
         self,
@@ -133,5 +154,5 @@ class Distribution(ABC):
         """The terms' values on `count` draws, a row each."""
         query = Model.of(terms, self.space.frame)
         with work.settings(n_jobs, progress):
-            values = self._values(query, whole_number(count, "count"), work.generator(seed), method)
+            values = self._table(query, whole_number(count, "count"), work.generator(seed), method)
         return pd.DataFrame(values, columns=query.names)

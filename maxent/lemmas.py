@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from maxent.result import Fit
 from maxent.space import Space
 from observables.complex import Complex
 from observables.custom import observable
-from observables.errors import InputError, TooLargeError
+from observables.errors import InputError, TooLargeError, require
 from observables.model import Model
 
 _ROUNDING = 1e-11
@@ -57,12 +58,14 @@ def is_maximum_entropy(
     >>> round(is_maximum_entropy(Delta(3, [0.6, 0.3]), "f(1) + f(2)").missing_entropy, 6)
     0.004266
     """
-    if isinstance(distribution, Distribution) and space in (None, distribution.space) and terms is not None:
+    known = isinstance(distribution, Distribution | Mapping) or callable(distribution)
+    require(known, "distribution must be an ensemble (fit.ensemble), a mapping or a function", distribution)
+    space = checked(getattr(distribution, "space", None) if space is None else space)
+    if isinstance(distribution, Distribution) and space == distribution.space and terms is not None:
         space = distribution.space
         model = Model.of(terms, space.frame)
         mean, entropy = distribution._exact_mean(model), distribution.entropy
     else:
-        space = checked(space or getattr(distribution, "space", None))
         support = _support(distribution, space)
         model = Model.of(_surprisal(support) if terms is None else terms, space.frame)
         chances = np.array(list(support.values()))
@@ -83,12 +86,21 @@ def _support(distribution: Any, space: Space) -> dict[Complex, float]:
             f"probabilities are read for at most {MAX_CALLS:,} complexes; there are {space.size:,}"
         )
     else:
-        chance = distribution.prob if isinstance(distribution, Distribution) else distribution
-        chances = {c: chance(c) for c in work.tracked(space, space.size, "Reading probabilities")}
+        chances = {
+            c: _chance(distribution, c) for c in work.tracked(space, space.size, "Reading probabilities")
+        }
+    for chance in chances.values():
+        require(isinstance(chance, Real | np.bool_), "a probability must be a number", chance)
     total = sum(chances.values())
     if not abs(total - 1) < 1e-9 or min(chances.values()) < 0:
         raise InputError(f"probabilities must be 0 or more and sum to 1; these sum to {total:.12g}")
     return {c: chance / total for c, chance in chances.items() if chance > 0}
+
+
+def _chance(distribution: Any, c: Complex) -> Any:
+    if isinstance(distribution, Distribution):  # which may live on fewer vertices than the space in question
+        return 0.0 if distribution.space.stranger(c) else distribution.prob(c)
+    return distribution(c)
 
 
 def _surprisal(support: dict[Complex, float]) -> list[Any]:

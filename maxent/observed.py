@@ -13,7 +13,7 @@ from maxent.space import Space
 from observables.complex import Complex
 from observables.errors import InputError
 from observables.exchange import library_of
-from observables.labels import label_array, number
+from observables.labels import label_array, number, overlaid
 from observables.model import Model
 from observables.term import Frame, Term, Terms
 
@@ -35,18 +35,24 @@ class Observed:
             if len(reads) == len(terms)
             else None
         )
-        complexes = _with_shared_levels(_complexes(data, needed))
+        complexes = _complexes(data, needed)
         if space is None:
+            complexes = _with_shared_levels(complexes)
             top = max(max(c.dim for c in complexes) if term.reads is None else term.reads for term in terms)
             spaces = _own_spaces(complexes, terms, max(top, 1))
         else:
-            spaces = [_with_attributes(checked(space), complexes[0])] * len(complexes)
+            spaces = _with_attributes(space, complexes)
         cut = [c.skeleton(each.max_dim) for c, each in zip(complexes, spaces, strict=True)]
         for place, (c, each) in enumerate(zip(cut, spaces, strict=True), 1):
             if objection := each.objection(c):
-                which = "the complex" if len(cut) == 1 else f"complex {place}"
-                raise InputError(f"{which} is not among the {each}: {objection}")
-        return cls(cut if space is None else [spaces[0].adopt(c) for c in cut], spaces)
+                raise InputError(f"{_which(place, cut)} is not among the {each}: {objection}")
+        return cls(
+            [
+                c if space is None and each.all_vertices else each.adopt(c)
+                for c, each in zip(cut, spaces, strict=True)
+            ],
+            spaces,
+        )
 
     def problem(self, terms: Terms, layer: int | None = None) -> Problem:
         """The groups to pool, and the summed target: for the whole complexes, or for one layer."""
@@ -54,8 +60,7 @@ class Observed:
         groups: dict[Hashable, tuple[Space, Model, list[Complex]]] = {}
         for c, space in zip(self.complexes, self.spaces, strict=True):
             if id(space) not in models:
-                example = c if len(c.labels) == space.n else space.base
-                models[id(space)] = Model.of(terms, Frame(example, space.max_dim if layer is None else layer))
+                models[id(space)] = model_on(space, c, terms, layer)
             model, key = models[id(space)], id(space)
             if layer is not None:
                 if layer and c.dim < 0:
@@ -94,6 +99,16 @@ class Observed:
         return [part for term in terms for part in (map(term.by_layer, dims) if term.by_layer else [term])]
 
 
+def model_on(space: Space, c: Complex, terms: Terms, layer: int | None) -> Model:
+    """The terms on the space's vertices. Users' functions are tried on the data, if those have them all."""
+    example = c if len(c.labels) == space.n else space.base
+    return Model.of(terms, Frame(example, space.max_dim if layer is None else layer))
+
+
+def _which(place: int, complexes: Sequence[Complex]) -> str:
+    return "the complex" if len(complexes) == 1 else f"complex {place}"
+
+
 def _complexes(data: Any, max_dim: int | None) -> list[Complex]:
     """One complex or several, ours or another library's, which are closed only as far as `max_dim`."""
     if isinstance(data, Complex | np.ndarray) or library_of(data):
@@ -130,26 +145,71 @@ def _with_shared_levels(complexes: list[Complex]) -> list[Complex]:
 def _own_spaces(complexes: list[Complex], terms: Terms, max_dim: int) -> list[Space]:
     """Each complex's own vertices; or any subset of them all, if the terms ask which are present."""
     differ = any(not np.array_equal(c.labels, complexes[0].labels) for c in complexes)
-    if differ and any(term.name in ("a()", "a(dim=0)") for term in terms):
+    if differ and _ask_for_vertices(terms, max(complexes, key=lambda c: c.f(0))):
         everyone = Complex((), np.concatenate([c.labels for c in complexes]))
-        return [Space.around(everyone, -1, max_dim)] * len(complexes)
-    shared: dict[Hashable, Space] = {}
+        return _with_attributes(Space.around(everyone, -1, max_dim), complexes)
+    if any(c.dim < 0 for c in complexes):
+        raise InputError("a complex has no vertex; fit it with space=Space(vertices, all_vertices=False)")
+    return _shared([Space.around(c.skeleton(0), 0, max_dim) for c in complexes])
+
+
+def _ask_for_vertices(terms: Terms, c: Complex) -> bool:
+    """Whether some component is the presence of one vertex."""
+    frame = Frame(c, 0, exhaustive=False)
+    return any(
+        part.dim == 0 and part.support is not None
+        for term in terms
+        if not term.reads and term.source is None
+        for part in term.expand(frame).weights or ()
+    )
+
+
+def _shared(spaces: list[Space]) -> list[Space]:
+    """Equal spaces with equal attributes become one object, so that their sums are done once."""
+    if len(spaces) == 1:
+        return spaces
+    first: dict[Hashable, Space] = {}
+    return [first.setdefault((each, each.attributes_key), each) for each in spaces]
+
+
+def _with_attributes(space: Space, complexes: list[Complex]) -> list[Space]:
+    """The space for each complex, with that complex's attributes. The space's own fill the gaps.
+
+    A vertex that a complex lacks could have been present, so it takes the values on which the others agree.
+    """
+    tables = [c.attributes if c.dim >= 0 else None for c in complexes]
+    if all(table is None for table in tables):
+        return [space] * len(complexes)
+    general, agreed = space.base.attributes, None if space.all_vertices else _agreed(tables)
     spaces = []
-    for c in complexes:
-        if c.dim < 0:
-            raise InputError("a complex has no vertex; fit it with space=Space(vertices, all_vertices=False)")
-        table, vertices = c.attributes, c.skeleton(0)
-        key = len(complexes) > 1 and (
-            vertices,
-            table is None or pd.util.hash_pandas_object(table.astype(str)).sum(),
-        )
-        spaces.append(shared.setdefault(key, Space.around(vertices, 0, max_dim)))
-    return spaces
+    for place, (c, own) in enumerate(zip(complexes, tables, strict=True), 1):
+        if space.states_attributes and own is not None:
+            _refuse_conflict(general, own, _which(place, complexes))
+        absent = None if agreed is None else agreed[~agreed.index.isin(c.labels)]
+        sources = [general, own] if space.states_attributes else [own, general]
+        spaces.append(space.with_attributes(overlaid([*sources, absent], space.base.labels)))
+    spaces = _shared(spaces)
+    distinct = {id(each): each.base for each in spaces}
+    levelled = zip(distinct, _with_shared_levels(list(distinct.values())), strict=True)
+    final = {key: space.with_attributes(base.attributes) for key, base in levelled}
+    return [final[id(each)] for each in spaces]
 
 
-def _with_attributes(space: Space, c: Complex) -> Space:
-    """The space, with the data's attributes if it has none of its own."""
-    if space.base.attributes is not None or c.attributes is None:
-        return space
-    base = space.base.with_attributes(c.attributes)
-    return Space.around(base, space.fixed_dim, space.max_dim, space.flag, space.where)
+def _agreed(tables: list[pd.DataFrame | None]) -> pd.DataFrame:
+    """For each vertex, the values that are the same wherever they are given."""
+    everyone = pd.concat([table for table in tables if table is not None])
+    variety = everyone.astype(str).where(everyone.notna()).groupby(level=0, sort=False).nunique()
+    return everyone.groupby(level=0, sort=False).first().where(variety == 1)
+
+
+def _refuse_conflict(stated: Any, own: pd.DataFrame, which: str) -> None:
+    for name in own.columns.intersection(stated.columns):
+        pairs = pd.DataFrame(
+            {"own": own[name], "stated": stated[name].reindex(own.index)}, dtype=object
+        ).dropna()
+        for vertex, mine, theirs in pairs[pairs["own"] != pairs["stated"]].head(1).itertuples():
+            raise InputError(
+                f"{which} has {name} = {mine!r} for vertex {vertex!r}, but the space has {theirs!r}. To use the "
+                "data's attributes, leave attributes= out of the space; to use the space's, fit "
+                "c.with_attributes(None)"
+            )

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from observables.complex import Complex
-from observables.errors import InputError, TooLargeError, whole_number
+from observables.errors import InputError, TooLargeError, is_collection, whole_number, yes_or_no
 from observables.labels import label_array
 from observables.parsing import as_terms
 from observables.term import Frame, Term
@@ -33,6 +33,8 @@ class Space:
     """The vertices, with the skeleton that every member shares."""
     fixed_dim: int
     """The dimension up to which members agree with `base`: -1 if even vertices may be absent."""
+    states_attributes = False
+    """Whether `attributes=` gave them, so that data must agree; a given skeleton only brings its own along."""
 
     def __init__(
         self,
@@ -44,15 +46,22 @@ class Space:
         where: Callable[[Complex], Any] | None = None,
         attributes: pd.DataFrame | Mapping[str, Any] | None = None,
     ) -> None:
-        if isinstance(vertices, str) or not isinstance(vertices, Iterable):
-            if whole_number(vertices, "the number of vertices", 1) > MAX_VERTICES:
-                raise TooLargeError(f"a space is limited to {MAX_VERTICES:,} vertices; got {vertices:,}")
-            vertices = range(1, int(vertices) + 1)
-        labels = label_array(vertices)
+        if not is_collection(vertices):
+            if (n := whole_number(vertices, "the number of vertices", 1)) > MAX_VERTICES:
+                raise TooLargeError(f"a space is limited to {MAX_VERTICES:,} vertices; got {n:,}")
+            vertices = range(1, n + 1)
+        labels = label_array(vertices)  # type: ignore[arg-type]
         base = Complex((), labels, attributes=attributes)
         if len(base.labels) < len(labels):
             raise InputError(f"the vertices repeat the label {pd.Series(labels).mode()[0]!r}")
-        self._hold(base, 0 if all_vertices else -1, max_dim, flag, where)
+        self._hold(
+            base,
+            0 if yes_or_no(all_vertices, "all_vertices") else -1,
+            max_dim,
+            yes_or_no(flag, "flag"),
+            where,
+        )
+        self.states_attributes = attributes is not None
 
     @classmethod
     def given(cls, c: Complex, dim: int, max_dim: int | None = None) -> Space:
@@ -109,17 +118,34 @@ class Space:
         """`c` with the simplices that the space forces on it: its cliques, in a flag space."""
         return c.with_cliques(self.max_dim) if self.flag else c
 
+    def with_attributes(self, attributes: pd.DataFrame | None) -> Space:
+        return Space.around(
+            self.base.with_attributes(attributes), self.fixed_dim, self.max_dim, self.flag, self.where
+        )
+
+    @cached_property
+    def attributes_key(self) -> str:
+        """The same for two spaces on the same vertices only if their attributes are."""
+        table = self.base.attributes
+        return "" if table is None else repr(table.to_dict("list"))
+
     def adopt(self, c: Complex) -> Complex:
         """A member as the space's terms expect it: with the space's attributes."""
         attributes = self.base.attributes
         return c if attributes is None or c.dim < 0 else c.with_attributes(attributes)
 
-    def objection(self, c: Complex) -> str | None:
-        """Why `c` is not a member, or None if it is."""
+    def stranger(self, c: Complex) -> str | None:
+        """Words for a vertex of `c` that the space does not have, if there is one."""
         if not isinstance(c, Complex):
             raise InputError(f"expected a Complex; got {type(c).__name__}")
-        if len(strangers := c.labels[self.frame.index.get_indexer(c.labels) < 0]):
-            return f"the space has no vertex {strangers.tolist()[0]!r}"
+        for label in c.labels[self.frame.index.get_indexer(c.labels) < 0][:1].tolist():
+            return f"the space has no vertex {label!r}; its vertices begin {self.base.labels[:5].tolist()}"
+        return None
+
+    def objection(self, c: Complex) -> str | None:
+        """Why `c` is not a member, or None if it is."""
+        if stranger := self.stranger(c):
+            return stranger
         if self.all_vertices and len(c.labels) < self.n:
             return f"it has {len(c.labels)} of the {self.n} vertices; give isolated ones with vertices="
         if c.dim > self.max_dim:
