@@ -10,10 +10,10 @@ import pandas as pd
 
 from observables.errors import InputError
 from observables.model import Model
-from observables.parsing import BUILT_IN, as_terms
-from observables.term import Frame, Term
+from observables.parsing import as_terms
+from observables.term import Frame, Statistic, Term
 
-_COMPONENT = re.compile(r"(\w+\(.*?\))\[.*\]", re.DOTALL)  # such as degree(1)[v]
+_COMPONENT = re.compile(r"((?:\S+ \* )*\w+\(.*?\))\[.*\]", re.DOTALL)  # such as 2 * degree(1)[v]
 
 
 def assigned(values: Any, frame: Frame, what: str) -> tuple[Model, np.ndarray]:
@@ -31,7 +31,7 @@ def assigned(values: Any, frame: Frame, what: str) -> tuple[Model, np.ndarray]:
             entries.append((key, value))
     model = Model.of([_single(key, what) for key, _ in entries], frame)
     parts = [
-        _vector(value, term, each.names, what)
+        _vector(value, term, each, frame, what)
         for (term, each, _), (_, value) in zip(model, entries, strict=True)
     ]
     return model, np.concatenate(parts)
@@ -44,9 +44,10 @@ def _single(key: Any, what: str) -> Term:
     return terms.terms[0]
 
 
-def _vector(value: Any, term: Term, names: Any, what: str) -> np.ndarray:
+def _vector(value: Any, term: Term, statistic: Statistic, frame: Frame, what: str) -> np.ndarray:
+    names = list(statistic.names)
     if isinstance(value, Mapping | pd.Series):
-        value = _by_name(value, term, list(names), what)
+        value = _by_name(value, term, names, _by_simplex(statistic, frame), what)
     try:
         numbers = np.asarray(value, float)
     except (TypeError, ValueError):
@@ -58,14 +59,28 @@ def _vector(value: Any, term: Term, names: Any, what: str) -> np.ndarray:
     return np.broadcast_to(numbers, len(names))
 
 
-def _by_name(value: Mapping[Any, Any] | pd.Series, term: Term, names: list[str], what: str) -> list[Any]:
+def _by_simplex(statistic: Statistic, frame: Frame) -> dict[Any, str]:
+    """The names of the components that belong to one simplex each, by its size and vertices."""
+    found = {}
+    for part in statistic.weights or ():
+        if part.support is not None:
+            rows, components = part.of(part.support).nonzero()
+            if len(set(components)) == len(components):
+                for simplex, k in zip(frame.example.named(part.support[rows]), components, strict=True):
+                    found[len(simplex), frozenset(simplex)] = statistic.names[k]
+    return found
+
+
+def _by_name(
+    value: Mapping[Any, Any] | pd.Series, term: Term, names: list[str], by_simplex: dict[Any, str], what: str
+) -> list[Any]:
     """Components may be named in full, by what stands in their brackets, or by their simplex."""
     known, found = set(names), {}
     for key, number in value.items():
         name = key if key in known else f"{term.name}[{key}]"
-        if name not in known and term.name[:2] in ("a(", "b("):
-            simplex = key if isinstance(key, Iterable) and not isinstance(key, str) else (key,)
-            name = BUILT_IN[term.name[0]](*simplex).name
+        if name not in known:
+            simplex = tuple(key) if isinstance(key, Iterable) and not isinstance(key, str) else (key,)
+            name = by_simplex.get((len(simplex), frozenset(simplex)), name)
         if name not in known:
             raise InputError(f"{term.name} has no component {key!r}; its components begin {names[:3]}")
         found[name] = number

@@ -39,12 +39,20 @@ class UniformLayer:
     dim: int
     n: int
     p: float
+    model: Model | None = None
+    """The counts that it was fitted by, if not f(dim)."""
 
     def draw(self, lower: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
         return candidates(lower[-1], self.n, self.p, rng)
 
     def expected(self, c: Complex) -> np.ndarray:
-        return np.array([self.p * c.phi(self.dim)])
+        """The layer's means given the skeleton of `c` below it."""
+        filled = self.p * c.phi(self.dim)
+        if self.model is None:
+            return np.array([filled])
+        return (
+            self.model.value(c.skeleton(self.dim - 1)) + filled * self.model.count_matrix(self.dim)[self.dim]
+        )
 
     def log_prob(self, c: Complex) -> float:
         filled = c.f(self.dim)

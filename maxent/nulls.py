@@ -3,23 +3,69 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from itertools import combinations
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from math import comb
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import expit
 
 from maxent.delta import Delta
 from maxent.distribution import Distribution
 from maxent.ensemble import Ensemble
 from maxent.estimate import Estimate
+from maxent.independent.layer import is_independent
 from maxent.law import Law
-from maxent.layered import FittedLayer, Layer, Layered, UniformLayer
+from maxent.layered import FittedLayer, Layered, UniformLayer
+from maxent.observed import model_on
 from maxent.space import Space
 from observables.complex import Complex
-from observables.errors import InputError
+from observables.errors import InputError, whole_number
+from observables.rows import subsets
 
 if TYPE_CHECKING:
     from maxent.result import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Coins:
+    """A layer whose candidates are filled independently: all with one probability, or each with its own."""
+
+    is_uniform: bool
+    rows: np.ndarray
+    """Every simplex of the dimension, or one that stands for them all."""
+    p: np.ndarray
+    """For each row; NaN where the data had no candidate."""
+    by_component: np.ndarray
+
+    @classmethod
+    def of(cls, estimate: Estimate, layer: int | None) -> Coins | None:
+        """Judged by the weights that the terms offer, however they are written."""
+        model, groups = estimate.model, estimate.problem.groups
+        if estimate.problem.taper or not all(is_independent(each.space, each.model) for each in groups):
+            return None
+        n, dim = (
+            len(model.frame.labels),
+            max(each.space.fixed_dim for each in groups) + 1 if layer is None else layer,
+        )
+        if model.counts_only and dim > 0:
+            rows = np.arange(dim + 1)[None]
+        elif (
+            layer is not None
+            and model.size >= comb(n, dim + 1)
+            and all(part.support is not None for part, _ in model.weights)
+        ):
+            rows = subsets(n, dim + 1)
+        else:
+            return None
+        weights = model.weight_matrix(rows)
+        simplex, component = weights.nonzero()
+        if len(set(simplex)) < len(rows) or len(set(component)) < len(component):
+            return None
+        known, by_component = ~np.isnan(estimate.theta), np.full(model.size, np.nan)
+        p = np.where(abs(weights) @ known > 0, expit(-(weights @ np.where(known, estimate.theta, 0))), np.nan)
+        by_component[component] = p[simplex]
+        return cls(model.counts_only, rows, p, by_component)
 
 
 def null_names(fit: Fit, given: int | None = None) -> dict[int | None, str]:
@@ -29,7 +75,7 @@ def null_names(fit: Fit, given: int | None = None) -> dict[int | None, str]:
             raise InputError("given= picks a null of a layered fit; this fit has only one")
         return {None: "fitted"}
     choices = range(fit.layers[0] - 1, fit.layers[-1])
-    if given is not None and given not in choices:
+    if given is not None and whole_number(given, "given", -1) not in choices:
         raise InputError(
             f"given must be one of {list(choices)}, the dimension up to which the data are kept; got {given!r}"
         )
@@ -65,26 +111,28 @@ def _layered(fit: Fit, whole: Space, c: Complex, space: Space) -> Distribution:
         for dim, each in zip(fit.layers or (), fit.estimates, strict=True)
         if dim > space.fixed_dim
     ]
-    # A layer that had no candidate tells nothing about filling, so it stays empty.
-    p = [np.nan_to_num(fit.p[f"f({dim})"]) for dim, each in layers if fit.is_kahle(each)]
-    if space.fixed_dim == 0 and len(p) == len(layers):
-        return Delta(space.base.labels, p, attributes=space.base.attributes)
     if fit.is_per_simplex and len(layers) == len(fit.estimates):
         return _per_simplex(fit, whole)
-    first = _own_law(layers[0][1], c.skeleton(layers[0][0]))
-    if len(layers) == 1:
+    is_delta = space.fixed_dim == 0 and all(fit.is_kahle(each) for _, each in layers)
+    first = None if is_delta else _own_law(layers[0][1], c.skeleton(layers[0][0]))
+    if first and len(layers) == 1:
         return Ensemble.of(first)
-    built: list[Layer] = []
+    built: list[Any] = []
     for dim, each in layers:
         if fit.is_kahle(each):
-            built.append(UniformLayer(dim, space.n, np.nan_to_num(fit.p[f"f({dim})"])))
+            # A layer that had no candidate tells nothing about filling, so it stays empty.
+            built.append(UniformLayer(dim, space.n, np.nan_to_num(fit.coins[each].p[0]), each.model))
         else:
             face = [1.0 * each.idle] * bool(each.idle.any()) + each.face
-            model = _own_law(each, c.skeleton(dim)).model
+            model = model_on(whole, c, each.model.terms, dim)
             built.append(
                 FittedLayer(dim, model, each.finite_theta, face, each.problem.taper, None if built else first)
             )
-    return Layered(space, built)
+    if not is_delta:
+        return Layered(space, built)
+    delta = Delta(space.base.labels, [each.p for each in built], attributes=space.base.attributes)
+    delta.layers = built[: len(delta.layers)]  # the same coins, which also know the fitted terms
+    return delta
 
 
 def _own_law(estimate: Estimate, c: Complex) -> Law:
@@ -98,16 +146,11 @@ def _own_law(estimate: Estimate, c: Complex) -> Law:
 
 def _same_attributes(first: Complex, second: Complex) -> bool:
     table = first.attributes
-    return table is None or table.equals(second.attributes)
+    return second.attributes is None if table is None else table.equals(second.attributes)
 
 
 def _per_simplex(fit: Fit, space: Space) -> Delta:
-    simplices = [each for d in range(space.max_dim + 1) for each in combinations(space.vertices, d + 1)]
-    p = fit.p.fillna(0.0).to_numpy(copy=True)
-    p[: space.n] = np.where(space.all_vertices, 1.0, p[: space.n])
-    return Delta(
-        space.base.labels,
-        dict(zip(simplices, p, strict=True)),
-        max_dim=space.max_dim,
-        attributes=space.base.attributes,
-    )
+    p = dict.fromkeys(space.base.simplices(0), 1.0)
+    for coins in fit.coins.values():
+        p.update(zip(space.base.named(coins.rows), np.nan_to_num(coins.p), strict=True))
+    return Delta(space.base.labels, p, max_dim=space.max_dim, attributes=space.base.attributes)

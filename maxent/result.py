@@ -9,18 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from maxent import nulls, work
 from maxent.distribution import Distribution
 from maxent.ensemble import phase_table
 from maxent.errorbars import Errors
 from maxent.estimate import Estimate
+from maxent.nulls import Coins
 from maxent.observed import Observed
 from maxent.report import Report, Reported
 from maxent.space import Space
 from maxent.summary import summarise
-from observables.errors import InputError
+from observables.errors import InputError, as_path, require, whole_number, yes_or_no
 from observables.model import Model
 from observables.term import Terms
 
@@ -138,8 +139,11 @@ class Fit(Reported):
 
         They are NaN where that correction is unknown, and in a two-phase fit; `bootstrap` serves there.
         """
-        if not 0 < level < 1:
-            raise InputError(f"level must lie between 0 and 1; got {level!r}")
+        require(
+            isinstance(level, float | np.floating) and 0 < level < 1,
+            "level must lie between 0 and 1, such as 0.95",
+            level,
+        )
         corrected = self.theta - self.gathered(lambda each: each.bias)
         stderr = self.stderr * (1 if len(self.phases) == 1 else np.nan)
         reach = ndtri((1 + level) / 2) * stderr
@@ -152,24 +156,32 @@ class Fit(Reported):
         }
         return pd.DataFrame(columns | {"p_value": 2 * ndtr(-abs(corrected / stderr))})
 
+    @cached_property
+    def coins(self) -> dict[Estimate, Coins]:
+        """The layers that fill their candidates as Δ does."""
+        found = {
+            each: Coins.of(each, self.layers[k] if self.layers else None)
+            for k, each in enumerate(self.estimates)
+        }
+        return {each: coins for each, coins in found.items() if coins}
+
     @property
     def is_per_simplex(self) -> bool:
-        return self.layers is not None and [term.name for term in self.terms] == ["a()"]
+        """Whether every simplex, from the vertices up, has a probability of its own."""
+        if self.layers is None or self.layers[0] > 1:
+            return False
+        own = all(each in self.coins and not self.coins[each].is_uniform for each in self.estimates)
+        return own and any(part.dim == 0 for part, _ in self.model.weights)
 
     def is_kahle(self, estimate: Estimate) -> bool:
-        """Whether this layer is fitted by its f(d) alone."""
-        dims = max((group.space.free_dims for group in estimate.problem.groups), key=len)
-        dim = self.layers[self.estimates.index(estimate)] if self.layers else dims[0] if len(dims) == 1 else 0
-        plain = not estimate.problem.taper and not estimate.is_sampled
-        return dim > 0 and plain and [term.name for term in estimate.model.terms] == [f"f({dim})"]
+        """Whether this layer fixes its number of simplices and nothing else, in closed form."""
+        return estimate in self.coins and self.coins[estimate].is_uniform and not estimate.is_sampled
 
     @cached_property
     def p(self) -> pd.Series:
-        """Δ's probabilities: f_d / φ_d for a layer fitted by f(d) alone, a_σ / b_σ for a(). Else NaN."""
+        """Δ's probabilities: f_d / φ_d for a layer that only counts its simplices, a_σ / b_σ for a(). Else NaN."""
         return self.gathered(
-            lambda each: (
-                expit(-each.theta) if self.is_per_simplex or self.is_kahle(each) else each.target * np.nan
-            )
+            lambda each: self.coins[each].by_component if each in self.coins else each.target * np.nan
         )
 
     @property
@@ -230,7 +242,14 @@ class Fit(Reported):
         from maxent.inference.significance import significance
 
         with work.settings(**options):
-            return significance(self, terms, count, work.generator(seed), given, adjust)
+            return significance(
+                self,
+                terms,
+                whole_number(count, "count", 2),
+                work.generator(seed),
+                given,
+                yes_or_no(adjust, "adjust"),
+            )
 
     def bootstrap(self, count: int = 200, seed: work.Seed = None, **options: Any) -> pd.DataFrame:
         """θ refitted to `count` draws, a row each. Each layer is redrawn given the observed one below."""
@@ -256,14 +275,20 @@ class Fit(Reported):
     ) -> None:
         """Write one self-contained HTML page. Unless a `check` is passed, the usual one is run."""
         from maxent.files.page import write_page
+        from maxent.inference.checking import Check
 
-        write_page(self, path, check or (self.check(seed=self.seed) if self.observed else None), test)
+        require(isinstance(check, Check | None), "check must be what fit.check() returns", check)
+        tested = isinstance(test, pd.DataFrame) and {"null", "note", "expected", "mean"} <= set(test)
+        require(tested or test is None, "test must be the table that fit.test() returns", test)
+        write_page(
+            self, as_path(path), check or (self.check(seed=self.seed) if self.observed else None), test
+        )
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fit as JSON, for `maxent.load`."""
         from maxent.files.saving import save
 
-        save(self, path)
+        save(self, as_path(path))
 
 
 def _only(options: Sequence[Any], name: str) -> Any:
