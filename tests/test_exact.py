@@ -53,7 +53,7 @@ def test_every_route_matches_enumeration(kind, model):
     assert ensemble.entropy == pytest.approx(-chances @ np.log(chances))
     for term in (obs.betti(1), obs.a(2, 3, 4), obs.phi(2)):
         values = pd.Series(chances, [term(c) for c in members])
-        assert ensemble.mean(term).item() == pytest.approx(values.index @ chances)
+        assert ensemble.mean(term).item() == pytest.approx(values.index.to_numpy() @ chances)
         assert ensemble.distribution(term).to_dict() == pytest.approx(values.groupby(level=0).sum().to_dict())
     assert_drawn_from(ensemble.sample(3000, seed=1), members, chances)
 
