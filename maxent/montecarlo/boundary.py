@@ -25,7 +25,7 @@ _PUSHES = 2.0 ** np.arange(-1, 8)
 """Strengths, in nats per unit step, with which a chain is pushed across a supposed side."""
 _MOST_PROPOSALS, _CUTS = 30, 100
 _REACHED = 0.05  # the share of draws that must lie on a supposed side before it is put to the test
-_MOST_SEARCHED = 40  # with more statistics than this, vertex parameters are left to `evident_sides`
+_MOST_SEARCHED = 40  # with more statistics than this, vertex parameters are left to the closed forms
 
 States = Sequence[list[np.ndarray]]
 """A complex in each space, as layers."""
@@ -49,7 +49,8 @@ class Hull:
         self.searched = ~model.per_vertex | (model.size <= _MOST_SEARCHED)
         self.seen = np.zeros((0, model.size))
         self._tested: list[np.ndarray] = []
-        self.sides = evident_sides(systems, copies, self.target)
+        self.sides = [side for side in _counting_sides(systems, copies, self.target) if self._can_leave(side)]
+        self.sides += _independent_sides(systems, copies, self.target, self.sides)
         self.surrounded = self.searched.sum() > _MOST_SEARCHED
         """Whether there is no further side to look for."""
 
@@ -77,6 +78,16 @@ class Hull:
                     self._push(sign * direction, theta, states())
             self._tested.append(direction)
         return self._found_side(theta, states, tables)
+
+    def _can_leave(self, side: Inequality) -> bool:
+        """Whether some complex is off the side; if none is, its statistics are just dependent."""
+        direction, systems = side.direction, self.systems
+        if not direction[~systems[0].lowest_only].any():
+            return any(leaning(each.reference.weights, direction).any() for each in systems)
+        if not self._heights(direction).any():
+            states = [each.random_layers(0, self.rng) for each in systems]
+            self._push(-direction, 0 * direction, states)
+        return bool(self._heights(direction).any())
 
     def _is_explained(self, direction: np.ndarray) -> bool:
         known = [*self.face, *self._tested]
@@ -168,12 +179,6 @@ def _rank(directions: Sequence[np.ndarray]) -> int:
     return int(np.linalg.matrix_rank(np.array(directions), rtol=1e-7)) if len(directions) else 0
 
 
-def evident_sides(systems: Sequence[System], copies: Sequence[int], target: np.ndarray) -> list[Inequality]:
-    """Those that need no search, and that the target lies on. Raises InfeasibleError if it violates one."""
-    met = _counting_sides(systems, copies, target)
-    return met + _independent_sides(systems, copies, target, met)
-
-
 def _independent_sides(
     systems: Sequence[System], copies: Sequence[int], target: np.ndarray, known: list[Inequality]
 ) -> list[Inequality]:
@@ -200,7 +205,10 @@ def _independent_sides(
 
 
 def _counting_sides(systems: Sequence[System], copies: Sequence[int], target: np.ndarray) -> list[Inequality]:
-    """Those of counts: none is negative, past its number of sets, or above its number of boundaries."""
+    """Those of counts: none is negative, past its number of sets, or above its number of boundaries.
+
+    Raises InfeasibleError if the target violates one.
+    """
     system, model = systems[0], systems[0].model
     axes, names = np.eye(model.size), list(model.names)
     sides = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import comb
@@ -79,6 +80,10 @@ class Chain(ABC):
     @abstractmethod
     def layers(self) -> list[np.ndarray]: ...
 
+    @abstractmethod
+    def refresh(self, value: Callable[[list[np.ndarray]], np.ndarray]) -> None:
+        """Drop the rounding that the statistics have gathered; `value` gives them from layers."""
+
     def tune(self, tilt: Tilt | None) -> None:  # noqa: B027
         """Fit the proposals to the present complex. Only burn-in may call this."""
 
@@ -120,6 +125,10 @@ class SparseChain(Chain):
 
     def layers(self) -> list[np.ndarray]:
         return self.state.layers()
+
+    def refresh(self, value: Callable[[list[np.ndarray]], np.ndarray]) -> None:
+        if (self.x != self.x.round()).any():
+            self.x = value(self.layers())
 
     def tune(self, tilt: Tilt | None) -> None:
         """Propose each kind of birth about as often as such simplices die."""

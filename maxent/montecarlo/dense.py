@@ -1,5 +1,6 @@
 """Heat-bath sweeps over rows of bits, for graphs with weights on edges and a count of triangles."""
 
+from collections.abc import Callable
 from functools import cached_property
 from math import comb
 
@@ -74,6 +75,12 @@ class DenseChain(Chain):
 
     def layers(self) -> list[np.ndarray]:
         return [np.arange(self.form.n, dtype=VERTEX)[:, None], edges_of(self.bits)]
+
+    def refresh(self, value: Callable[[list[np.ndarray]], np.ndarray]) -> None:
+        if (self.weighted != self.weighted.round()).any():
+            self.weighted = self.programme.model.weight_matrix(edges_of(self.bits), constants=False).sum(
+                axis=0
+            )
 
     def run(self, tilt: Tilt, draws: int, sweeps: float, work_limit: float = np.inf) -> np.ndarray:
         form, spacing = self.form, max(round(sweeps), 1)

@@ -197,7 +197,7 @@ def _make_move(c: State, simplex: int, x: np.ndarray) -> None:
     for entry in range(c.entries):
         k = c.touched[entry]
         value = x[k] + (1 - 2 * c.present) * c.delta[k]
-        x[k] = value if abs(value) > 1e-11 * abs(x[k]) else 0.0  # rounding must not outlive a count
+        x[k] = value if abs(value) > 1e-10 * abs(x[k]) else 0.0  # rounding must not outlive a count
     if c.present:
         remove(c, simplex)
     else:
@@ -220,7 +220,7 @@ def _step(
         return
     rise = _rise(c, simplex, energy, steps, starts, x)
     if dim == 0:  # a heat-bath choice, since a plain flip can be periodic
-        there, back = 1.0 + np.exp(-rise), 1.0
+        there, back = 1.0 + np.exp(min(-rise, 700.0)), 1.0
     else:
         birth = _birth_rate(c, dim, proposals) * (c.count[dim] + 1 - c.present)
         death = proposals.rates[dim, REMOVE]

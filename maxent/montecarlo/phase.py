@@ -137,6 +137,10 @@ class Phase:
             raise self._unmixed(records)
         return np.array(records)
 
+    def _refresh(self) -> None:
+        for chain in self.chains:
+            chain.refresh(self.system.value)
+
     def _unmixed(self, unfinished: list[np.ndarray]) -> ConvergenceError:
         ends = [
             each[-1, COUNT]
@@ -178,8 +182,7 @@ class Phase:
                 if wide and np.ptp(late) > 5 * np.median(abs(late - early)):
                     raise Apart(late)
             length *= 2
-        for chain in self.chains:
-            self.system.refresh(chain)
+            self._refresh()
         self.memory, self._begun = (
             max(length / 16, 1),
             (tilt.theta, length // draws) if length > draws else None,
@@ -198,6 +201,7 @@ class Phase:
             records, spacing, self._begun = self.records, self._begun[1], None
         else:
             self.run(tilt, 1, 3 * self.memory)
+            self._refresh()
             spacing = min(spacing, max(int(effective * self.memory / chains / least), 1))
             draws = int(0.6 * min(effective, 400) * self.memory / spacing / chains)
             records = self.run(tilt, max(draws, least), spacing)

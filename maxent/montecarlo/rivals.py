@@ -118,7 +118,8 @@ class Rivals:
             best = min((self._rival(description, each, entropy) for each in options), key=lambda r: r.energy)
             return replace(self._topped(best), arrangements=motif.arrangements)
         dim, size = self.motifs.dim, sum(map(len, layers[self.motifs.dim :]))
-        covered = (locate(motif.rows, self.typical[dim], self.n) >= 0).mean() if self.typical[dim:] else 0
+        own = self.typical[dim] if self.typical[dim:] else motif.rows[:0]
+        covered = (locate(motif.rows, own, self.n) >= 0).sum() / max(len(own), 1)
         layers = [
             unique_rows(np.concatenate([each[d] for each in (layers, self.typical) if d < len(each)]), self.n)
             for d in range(max(len(layers), len(self.typical)))

@@ -235,11 +235,6 @@ class System:
         reads = [term.reads for term in self.inner.terms if term.reads is not None]
         return max(reads) if len(reads) == len(self.inner.terms) else None
 
-    def refresh(self, chain: Chain) -> None:
-        """Drop the rounding that a chain's statistics have gathered."""
-        if isinstance(chain, SparseChain) and (chain.x != chain.x.round()).any():
-            chain.x = self.value(chain.layers())
-
     def check_changes(self, chain: Chain) -> None:
         """A user's change statistic must add up to the term's value."""
         suspects = [
