@@ -69,6 +69,7 @@ def fit(
     """
     terms = as_terms(terms)
     observed = Observed.of(data, terms, space)
+    terms = terms.among([each.base.labels for each in observed.spaces])
     layers: dict[Any, Any] = observed.layers(terms) if layered else {None: terms}
     check_taper(taper, terms)
     seed = work.fixed(seed)

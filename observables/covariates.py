@@ -1,6 +1,6 @@
 """Weighted counts Σ w(σ) a_σ over the simplices of one dimension. Each built-in term is only its kernel for w."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement
 from math import comb
@@ -152,18 +152,10 @@ def weighted(
         raise InputError(
             f"weighted() takes a function of a simplex, or a mapping, so it cannot be written as text; got {w!r}"
         )
-    title = (
-        name or f"weighted({getattr(w, '__name__', 'w')}, {whole_number(d, 'the dimension in weighted()')})"
-    )
-    listed = (
-        {}
-        if callable(w)
-        else {
-            frozenset(key if isinstance(key, tuple | frozenset) else [key]): value for key, value in w.items()
-        }
-    )
-    if not callable(w) and (len(listed) < len(w) or any(len(simplex) != d + 1 for simplex in listed)):
-        raise InputError(f"{title}: the mapping must list each simplex once, with {d + 1} vertices")
+    whole_number(d, "the dimension in weighted()")
+    title = name or f"weighted({getattr(w, '__name__', 'w')}, {d})"
+    listed = {} if callable(w) else _by_simplex(w, d, title)
+    vertices = label_array(dict.fromkeys(vertex for simplex in listed for vertex in simplex))
 
     def weigh(simplex: Simplex) -> float:
         try:
@@ -174,6 +166,14 @@ def weighted(
             raise InputError(f"{title} must be finite; it is {weight} on {simplex}")
         return weight
 
+    def check(known: pd.Index) -> None:
+        for vertex in vertices[known.get_indexer(vertices) < 0][:1].tolist():
+            key = next(key for key, simplex in zip(w, listed, strict=True) if vertex in simplex)  # type: ignore[arg-type]
+            raise InputError(
+                f"{title}: the key {key!r} names {vertex!r}, which is not a vertex; "
+                f"the vertices begin {known[:5].tolist()}"
+            )
+
     def expand(frame: Frame) -> Statistic:
         def of(rows: np.ndarray) -> sparse.csr_array:
             return sparse.csr_array(
@@ -182,7 +182,22 @@ def weighted(
 
         return Statistic.linear([title], frame, [Weights(d, of)], nonnegative=False)
 
-    return Term(title, d, expand, source=weigh)
+    return Term(title, d, expand, source=weigh, check=check if listed else None)
+
+
+def _by_simplex(w: Mapping[Any, float], d: int, title: str) -> dict[frozenset[Hashable], float]:
+    listed = {}
+    for key, weight in w.items():
+        members = key if isinstance(key, tuple | frozenset) else (key,)
+        simplex = frozenset(members)
+        if len(simplex) < len(members):
+            raise InputError(f"{title}: the key {key!r} repeats a vertex")
+        if len(simplex) != d + 1:
+            raise InputError(f"{title}: a key must have {d + 1} vertices, but {key!r} has {len(simplex)}")
+        if simplex in listed:
+            raise InputError(f"{title}: the simplex {key!r} is listed twice, in different orders")
+        listed[simplex] = weight
+    return listed
 
 
 def _of_attribute(

@@ -29,6 +29,9 @@ class Model:
     @classmethod
     def of(cls, terms: Any, frame: Frame) -> Model:
         parsed = as_terms(terms).terms
+        for term in parsed:
+            if term.check and frame.exhaustive:
+                term.check(frame.index)
         return cls(parsed, [term.expand(frame) for term in parsed], frame)
 
     @classmethod

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import chain
 from math import isfinite
 from numbers import Real
 from typing import Any
@@ -17,7 +18,7 @@ from scipy import sparse
 from observables.chain.change import Change
 from observables.complex import Complex
 from observables.errors import InputError
-from observables.labels import label_index
+from observables.labels import label_array, label_index
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +170,8 @@ class Term:
     """The user's function behind the term, if any. Built-in terms are known by name alone."""
     by_layer: Callable[[int], Term] | None = field(default=None, compare=False)
     """For a term with separate components in each dimension, those that read one dimension."""
+    check: Callable[[pd.Index], None] | None = field(default=None, compare=False)
+    """For a term that lists vertices but can do without some: it refuses any that are not among these."""
 
     def __call__(self, c: Complex) -> float | pd.Series:
         statistic = self.expand(Frame(c, max(c.dim, self.reads or 0), exhaustive=False))
@@ -186,7 +189,7 @@ class Term:
             raise InputError(f"{self.name} can only be multiplied by a finite number; got {factor!r}")
         scale = float(factor)
         name = f"{scale:.15g} * {self.name}"
-        return Term(name, self.reads, lambda frame: self.expand(frame).scaled(scale), self.source)
+        return replace(self, name=name, expand=lambda frame: self.expand(frame).scaled(scale), by_layer=None)
 
     __rmul__ = __mul__
 
@@ -205,6 +208,16 @@ class Terms:
 
     def __len__(self) -> int:
         return len(self.terms)
+
+    def among(self, vertices: Sequence[np.ndarray] | None) -> Terms:
+        """For pooled complexes with these labels: a vertex that a term lists need be in only one of them.
+
+        The terms come back with nothing left to check; `None` waives the check.
+        """
+        for term in self:
+            if term.check and vertices:
+                term.check(label_index(label_array(dict.fromkeys(chain(*vertices)))))
+        return Terms(tuple(replace(term, check=None) if term.check else term for term in self))
 
     def __add__(self, other: Any) -> Terms:
         from observables.parsing import as_terms

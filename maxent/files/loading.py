@@ -89,7 +89,7 @@ def _fit(body: dict[str, Any], passed: dict[str, Term]) -> Fit:
             _own(each["name"], passed) if each["own"] else parse(each["name"]).terms[0]
             for each in body["terms"]
         )
-    )
+    ).among(None)
     spaces, observed = [_space(each, passed) for each in body["spaces"]], None
     if body["observed"]:
         own = [spaces[each["space"]] for each in body["observed"]]
