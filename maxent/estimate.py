@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from maxent import diagnosis
+from maxent.basis import Basis
 from maxent.independent.bias import bias_and_contrast
 from maxent.independent.logistic import Logistic
 from maxent.law import Law
-from maxent.laws import TiedLaw
+from maxent.laws import recast
 from maxent.phases import matters
 from maxent.problem import Problem
 from maxent.remarks import remarks
@@ -27,7 +27,10 @@ if TYPE_CHECKING:
 
 
 class Estimate:
-    """Each number is computed when first asked for. The solver's own output is by class, if there are `ties`."""
+    """Each number is computed when first asked for.
+
+    The solver worked on the problem `solved`: by class if there are `ties`, and then in the `basis`, if any.
+    """
 
     STORED = (
         *("method", "is_sampled", "on_boundary", "parameters", "notes", "phases", "diagnostics"),
@@ -40,32 +43,40 @@ class Estimate:
         self,
         problem: Problem,
         ties: Ties | None,
+        basis: Basis | None,
+        solved: Problem,
         solution: Solution,
         laws: Sequence[Law],
         method: str,
         source: Family | SampledSolution,
     ) -> None:
-        self.problem, self.method, self._ties, self._solution, self._own_laws = (
-            problem,
-            method,
-            ties,
+        self.problem, self.method, self.basis = problem, method, basis
+        self._solved, self._own_solution, self._own_laws, self._tied = (
+            solved,
             solution,
             laws,
+            problem.tied(ties),
         )
+        self._solution = basis.solution(solution, sum(problem.copies)) if basis else solution
         self._family = source if isinstance(source, Family) else None
         self._sampled = None if isinstance(source, Family) else source
         self._index = ties.index if ties else np.arange(problem.model.size)
         self._sizes = np.bincount(self._index)
-        self.laws: Sequence[Law] = [TiedLaw(law, ties, problem.taper) for law in laws] if ties else laws
+        self.laws: Sequence[Law] = [
+            recast(law, group.model, problem, ties, basis)
+            for law, group in zip(laws, self._tied.groups, strict=True)
+        ]
         self.is_sampled = self._sampled is not None
-        self.finite_theta, self.mean = solution.finite_theta[self._index], self._shared(solution.mean)
-        self.face = [direction[self._index] for direction in solution.face]
+        self.finite_theta, self.face = self.laws[0].theta, list(self.laws[0].face)
+        self.mean = self._shared(self._solution.mean)
         self.parameters = problem.model.size - int(np.isnan(self.theta[self._is_dependent]).sum())
 
     @classmethod
-    def restored(cls, problem: Problem, laws: Sequence[Law], stored: dict[str, Any]) -> Estimate:
+    def restored(
+        cls, problem: Problem, basis: Basis | None, laws: Sequence[Law], stored: dict[str, Any]
+    ) -> Estimate:
         estimate = cls.__new__(cls)
-        vars(estimate).update(stored, problem=problem, laws=laws, _sampled=None)
+        vars(estimate).update(stored, problem=problem, basis=basis, laws=laws, _sampled=None)
         return estimate
 
     @property
@@ -108,14 +119,23 @@ class Estimate:
     def on_boundary(self) -> bool:
         return bool(self._solution.sides) or bool((self.idle & self.model.per_vertex).any())
 
+    @property
+    def _reported(self) -> np.ndarray:
+        """The matrix from the solver's θ to that of each class."""
+        return self.basis.reported(self._own_solution) if self.basis else np.eye(len(self._sizes))
+
     @cached_property
     def _bias_and_contrast(self) -> tuple[np.ndarray, np.ndarray]:
+        factors = self._tied.model.factors
         if self.model.per_vertex.any() and isinstance(self._family, Logistic):
-            return bias_and_contrast(self._family, self._solution, self._sizes)
+            bias, contrast = bias_and_contrast(self._family, self._own_solution, self._sizes)
+            return self._reported @ bias if self.basis else bias, contrast / factors**2
         # Elsewhere one vertex's degree is taken to vary as a Poisson count does.
         taper = self.problem.taper
         stiffness = 2 * np.bincount(self._index, taper.tau) / self._sizes**2 if taper else 0
-        contrast = (self._sizes - 1) * (1 / np.maximum(self._solution.mean, 1e-300) + stiffness)
+        contrast = (self._sizes - 1) * (
+            1 / np.maximum(self._own_solution.mean, 1e-300) / factors**2 + stiffness
+        )
         return np.full(len(self._sizes), np.nan if self.model.per_vertex.any() else 0.0), contrast
 
     @cached_property
@@ -128,17 +148,26 @@ class Estimate:
         return np.sqrt(self._solution.stderr**2 + self._bias_and_contrast[1])[self._index]
 
     @cached_property
-    def log_z(self) -> float:
+    def _own_log_z(self) -> float:
         return (
-            float(np.dot(self.problem.copies, [law.log_z for law in self.laws]))
+            float(np.dot(self.problem.copies, [law.log_z for law in self._own_laws]))
             if self._sampled
-            else self._solution.log_z
+            else self._own_solution.log_z
         )
+
+    @property
+    def _shift(self) -> np.ndarray:
+        """What the basis took from the summed statistics."""
+        return sum(self.problem.copies) * self.basis.shift if self.basis else 0 * self._solved.target
+
+    @cached_property
+    def log_z(self) -> float:
+        return float(self._own_log_z - self._own_solution.finite_theta @ self._shift)
 
     @cached_property
     def entropy(self) -> float:
         penalty = np.dot(self.problem.copies, [law.mean_penalty for law in self.laws])
-        return float(self.log_z + self.finite_theta @ self.mean + penalty)
+        return float(self._own_log_z + self._own_solution.finite_theta @ self._own_solution.mean + penalty)
 
     @cached_property
     def log_likelihood(self) -> float:
@@ -148,20 +177,18 @@ class Estimate:
             if taper
             else 0
         )
-        return float(-self.finite_theta @ self.target - self.log_z - penalty)
+        return float(-self._own_solution.finite_theta @ self._solved.target - self._own_log_z - penalty)
 
     @cached_property
     def theta_error(self) -> np.ndarray:
-        return (
-            self._sampled.theta_error(np.eye(len(self._sizes)))[self._index]
-            if self._sampled
-            else 0 * self.target
-        )
+        return self._sampled.theta_error(self._reported.T)[self._index] if self._sampled else 0 * self.target
 
     @cached_property
     def mean_error(self) -> np.ndarray:
-        return (
-            self._shared(self._sampled.error(np.eye(len(self._sizes)))) if self._sampled else 0 * self.target
+        if self._sampled is None:
+            return 0 * self.target
+        return self._shared(
+            self._sampled.error(self.basis.back.toarray() if self.basis else np.eye(len(self._sizes)))
         )
 
     @cached_property
@@ -171,7 +198,7 @@ class Estimate:
             return dict.fromkeys(("log_z", "entropy", "log_likelihood"), 0.0)
         each = [[law.error["log_z"], law.penalty_error] for law in self._own_laws]
         integration, spread = np.linalg.norm(np.array(each).T * self.problem.copies, axis=1).tolist()
-        drift = self._sampled.theta_error(self._solution.mean[:, None])[0]
+        drift = self._sampled.theta_error((self._own_solution.mean + self._shift)[:, None])[0]
         return {
             "log_z": float(np.hypot(integration, drift)),
             "entropy": float(np.hypot(integration, spread)),
@@ -206,5 +233,4 @@ class Estimate:
 
     @cached_property
     def notes(self) -> list[str]:
-        names: pd.Index = self._own_laws[0].model.names
-        return list(remarks(self, self._solution, names, self._own_laws))
+        return list(remarks(self, self._solution, self._tied.model.names, self._own_laws))

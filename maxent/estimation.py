@@ -1,16 +1,19 @@
 """Solve one problem, by whichever engine serves it."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 import solvers
+from maxent.basis import Basis
 from maxent.choice import choose_engine
 from maxent.estimate import Estimate
-from maxent.law import ExactLaw
+from maxent.law import ExactLaw, Law
 from maxent.problem import Problem
 from observables.errors import InputError, TooLargeError
+from solvers.errors import InfeasibleError
+from solvers.solution import Solution
 from solvers.solving import check_solver
 
 MAX_PARAMETERS = 8000
@@ -18,15 +21,23 @@ MAX_SAMPLED_PARAMETERS = 1000
 
 
 def estimate(problem: Problem, method: str | None, solver: Any, rng: np.random.Generator) -> Estimate:
-    first, solver = problem.groups[0], checked_solver(solver)
-    ties, own = problem.ties(), problem
-    if ties:
-        own = Problem(
-            [replace(first, model=ties.reduced)],
-            ties.summed(problem.target),
-            problem.taper and problem.taper.tied(ties),
-        )
-    _check_size(own, MAX_PARAMETERS, "")
+    solver, ties = checked_solver(solver), problem.ties()
+    tied = problem.tied(ties)
+    _check_size(tied, MAX_PARAMETERS, "")
+    basis = Basis.of(tied.settings, tied.taper)
+    own = basis.problem(tied) if basis else tied
+    try:
+        return Estimate(problem, ties, basis, own, *_solved(own, method, solver, rng))
+    except InfeasibleError as error:
+        if basis is None:
+            raise
+        raise basis.refusal(error, tied.target, tied.model) from None
+
+
+def _solved(
+    own: Problem, method: str | None, solver: Any, rng: np.random.Generator
+) -> tuple[Solution, Sequence[Law], str, Any]:
+    """The solution, a law for each group, the method in words, and the family or the samples behind it."""
     chosen = [choose_engine(group.space, group.model, method, own.taper) for group in own.groups]
     engines = [engine for engine in chosen if engine]
     if len(engines) < len(chosen):
@@ -34,9 +45,7 @@ def estimate(problem: Problem, method: str | None, solver: Any, rng: np.random.G
 
         _check_size(own, MAX_SAMPLED_PARAMETERS, " by Monte Carlo")
         found, chain_laws = fit_by_chains(own, solver, rng)
-        return Estimate(
-            problem, ties, found.solution, chain_laws, f"Monte Carlo; solver: {found.solution.solver}", found
-        )
+        return found.solution, chain_laws, f"Monte Carlo; solver: {found.solution.solver}", found
     family = engines[0].family
     if sum(own.copies) > 1:
         family = family.pooled([engine.family for engine in engines], own.copies)
@@ -46,7 +55,7 @@ def estimate(problem: Problem, method: str | None, solver: Any, rng: np.random.G
         for group, engine in zip(own.groups, engines, strict=True)
     ]
     methods = " and ".join(dict.fromkeys(engine.method for engine in engines))
-    return Estimate(problem, ties, solution, laws, f"{methods}; solver: {solution.solver}", family)
+    return solution, laws, f"{methods}; solver: {solution.solver}", family
 
 
 def _check_size(problem: Problem, limit: int, how: str) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 import solvers
 from maxent import work
 from maxent.assignment import assigned
+from maxent.basis import Basis, units
 from maxent.choice import exact_or_refuse
 from maxent.ensemble import checked
 from maxent.estimation import checked_solver, estimate
@@ -17,7 +18,7 @@ from maxent.observed import Observed
 from maxent.problem import Group, Problem
 from maxent.result import Fit
 from maxent.space import Space
-from maxent.taper import Taper, check_taper
+from maxent.taper import Taper, check_taper, tapered_terms
 from observables.errors import InputError
 from observables.model import Model
 from observables.parsing import as_terms
@@ -83,7 +84,9 @@ def fit(
 
 
 def _tapered(problem: Problem, choice: Any) -> Problem:
-    taper = Taper.of(choice, problem.model, problem.target / sum(problem.copies))
+    if not tapered_terms(choice, problem.model.terms):
+        return problem
+    taper = Taper.of(choice, problem.model, problem.target / sum(problem.copies), units(problem.settings))
     if taper and len(problem.groups) > 1:
         raise InputError("a taper has one centre, so it needs complexes on one space; these differ")
     return replace(problem, taper=taper)
@@ -106,15 +109,22 @@ def solve_many(
     model, matrix = _target_matrix(checked(space), targets)
     rows = []
     with work.settings(n_jobs, progress):
-        family = exact_or_refuse(space, model).family
-        solutions = solvers.solve_many(family, matrix, solver=checked_solver(solver), names=model.names)
-        for label, found in zip(targets.index, work.tracked(solutions, len(matrix), "Solving"), strict=True):
+        basis = Basis.of([(space, model)])
+        own, aims = (basis.model(model), basis.inner(matrix)) if basis else (model, matrix)
+        family = exact_or_refuse(space, own).family
+        solutions = solvers.solve_many(family, aims, solver=checked_solver(solver), names=own.names)
+        for row, found in enumerate(work.tracked(solutions, len(matrix), "Solving")):
             if not isinstance(found, InfeasibleError):
-                rows.append((*found.theta, found.status, found.log_z, found.entropy))
+                shown = basis.solution(found) if basis else found
+                rows.append((*shown.theta, found.status, shown.log_z, found.entropy))
             elif details:
                 rows.append((*[np.nan] * model.size, "infeasible", np.nan, np.nan))
             else:
-                raise InfeasibleError(f"row {label!r}: {found}. With details=True such rows get NaN")
+                label, why = (
+                    targets.index.tolist()[row],
+                    basis.refusal(found, matrix[row], model) if basis else found,
+                )
+                raise InfeasibleError(f"row {label!r}: {why}. With details=True such rows get NaN")
     table = pd.DataFrame(rows, targets.index, [*model.names, "status", "log_z", "entropy"])
     return table if details else table.iloc[:, : model.size]
 

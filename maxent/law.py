@@ -45,6 +45,11 @@ class Law(ABC):
     def _own_draws(self, count: int, rng: np.random.Generator) -> list[Complex]: ...
 
     @property
+    def innermost(self) -> "Law":
+        """The same distribution as its engine holds it, with vertices tied and covariates standardised."""
+        return self
+
+    @property
     def mean_penalty(self) -> float:
         """The mean of the taper."""
         return 0.0
@@ -68,10 +73,19 @@ class Law(ABC):
 
     def log_weight(self, x: np.ndarray) -> float:
         """−θ·x less the taper, or −inf off the face."""
-        for direction in self.face:
-            if direction @ (x - self.own_mean) > 1e-12 * (abs(direction) @ (abs(x) + abs(self.own_mean))):
-                return -np.inf
-        return float(-self.theta @ x - (self.taper.penalty(x) if self.taper else 0))
+        if not self.is_on_face(x):
+            return -np.inf
+        return float(-self.energy(x) - (self.taper.penalty(x) if self.taper else 0))
+
+    def energy(self, x: np.ndarray) -> float:
+        return float(self.theta @ x)
+
+    def is_on_face(self, x: np.ndarray, blur: np.ndarray | float = 0) -> bool:
+        """Up to rounding, and to the `blur` that x already has."""
+        return all(
+            direction @ (x - self.own_mean) <= abs(direction) @ (1e-12 * (abs(x) + abs(self.own_mean)) + blur)
+            for direction in self.face
+        )
 
     def drawing_by(self, method: str | None) -> "Law":
         """The law that draws by this method; a perfect draw needs only θ."""

@@ -1,7 +1,7 @@
 """One θ to find: the spaces, the model on each, and the target."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,16 @@ class Problem:
     @property
     def model(self) -> Model:
         return self.groups[0].model
+
+    @property
+    def settings(self) -> list[tuple[Space, Model]]:
+        return [(group.space, group.model) for group in self.groups]
+
+    def tied(self, ties: Ties | None) -> "Problem":
+        if ties is None:
+            return self
+        groups = [replace(self.groups[0], model=ties.reduced)]
+        return Problem(groups, ties.summed(self.target), self.taper and self.taper.tied(ties))
 
     def ties(self) -> Ties | None:
         first = self.groups[0]

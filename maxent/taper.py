@@ -23,15 +23,19 @@ class Taper:
     """Where degrees are summed by class: the τ and the centre of each vertex's own degree, if it is tapered."""
 
     @classmethod
-    def of(cls, choice: Any, model: Model, centre: np.ndarray) -> Taper | None:
-        """From True, some terms, or {term: τ}. The default τ is 1 / max(|x̄|, 1)."""
+    def of(cls, choice: Any, model: Model, centre: np.ndarray, units: np.ndarray) -> Taper | None:
+        """From True, some terms, or {term: τ}. The default τ is 1 / max(|x̄|, 1), with x in its natural units.
+
+        True leaves out vertex parameters, and covariates, whose taper would depend on their origin.
+        """
+        skipped = (model.per_vertex | model.is_covariate) & (choice is True)
         tau, named = np.zeros(model.size), tapered_terms(choice, model.terms)
         for term, _, place in model:
             if term in named and isinstance(choice, Mapping):
                 value = next(value for key, value in choice.items() if term in as_terms(key))
                 tau[place] = assigned({term: value}, model.frame, "taper")[1]
-            elif term in named and not (choice is True and model.per_vertex[place].any()):
-                tau[place] = 1 / np.maximum(abs(centre[place]), 1)
+            elif term in named and not skipped[place].any():
+                tau[place] = 1 / units[place] / np.maximum(abs(centre), units)[place]
             if tau[place].any() and model.per_vertex[place].any() and term.name != "degree(1)":
                 raise InputError(
                     f"{term.name} cannot be tapered; of the terms with a parameter per vertex, only degree(1) can"

@@ -15,6 +15,7 @@ from observables.chain.state import State, emit
 from observables.complex import Simplex
 from observables.errors import InputError, TooLargeError, whole_number
 from observables.labels import label_array, number
+from observables.rows import VERTEX
 from observables.term import Frame, Statistic, Term, Weights, call_text
 
 MAX_COMBINATIONS = 100_000
@@ -155,7 +156,7 @@ def weighted(
     whole_number(d, "the dimension in weighted()")
     title = name or f"weighted({getattr(w, '__name__', 'w')}, {d})"
     listed = {} if callable(w) else _by_simplex(w, d, title)
-    vertices = label_array(dict.fromkeys(vertex for simplex in listed for vertex in simplex))
+    members = label_array(vertex for simplex in listed for vertex in simplex)
 
     def weigh(simplex: Simplex) -> float:
         try:
@@ -167,10 +168,10 @@ def weighted(
         return weight
 
     def check(known: pd.Index) -> None:
-        for vertex in vertices[known.get_indexer(vertices) < 0][:1].tolist():
-            key = next(key for key, simplex in zip(w, listed, strict=True) if vertex in simplex)  # type: ignore[arg-type]
+        for position in np.flatnonzero(known.get_indexer(members) < 0)[:1]:
+            simplex = number(members.reshape(-1, d + 1)[position // (d + 1)])[0]
             raise InputError(
-                f"{title}: the key {key!r} names {vertex!r}, which is not a vertex; "
+                f"{title} lists {tuple(simplex.tolist())}, but there is no vertex {members.tolist()[position]!r}; "
                 f"the vertices begin {known[:5].tolist()}"
             )
 
@@ -180,7 +181,11 @@ def weighted(
                 np.fromiter(map(weigh, frame.example.named(rows)), float, len(rows))[:, None]
             )
 
-        return Statistic.linear([title], frame, [Weights(d, of)], nonnegative=False)
+        support = None
+        if listed:
+            rows = np.sort(frame.index.get_indexer(members).reshape(-1, d + 1), axis=1)
+            support = rows[rows[:, 0] >= 0].astype(VERTEX)
+        return Statistic.linear([title], frame, [Weights(d, of, support=support)], nonnegative=False)
 
     return Term(title, d, expand, source=weigh, check=check if listed else None)
 
@@ -219,8 +224,18 @@ def _statistic(
     names: Sequence[str], frame: Frame, d: int, function: Kernel, by_vertex: np.ndarray
 ) -> Statistic:
     """The kernel knows each vertex only by its number in `by_vertex`."""
-    change = Change(function, [d], np.asarray(by_vertex, float))
-    weights = Weights(d, lambda rows: change.on_rows(rows, len(names)), types=by_vertex, change=change)
-    return Statistic.linear(
-        names, frame, [weights], nonnegative=function is not _sum or by_vertex.min(initial=0) >= 0
-    )
+
+    def weights(numbers: np.ndarray) -> Weights:
+        change = Change(function, [d], np.asarray(numbers, float))
+        return Weights(
+            d,
+            lambda rows: change.on_rows(rows, len(names)),
+            types=by_vertex,
+            change=change,
+            row_sum={_each_vertex: d + 1, _combination: 1}.get(function),
+            less=(lambda origin: weights(numbers - origin / (d + 1))) if function is _sum else None,
+        )
+
+    nonnegative = function is not _sum or by_vertex.min(initial=0) >= 0
+    statistic = Statistic.linear(names, frame, [weights(by_vertex)], nonnegative)
+    return replace(statistic, has_unit=function in (_sum, _range))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
@@ -32,16 +33,16 @@ class Model:
         for term in parsed:
             if term.check and frame.exhaustive:
                 term.check(frame.index)
-        return cls(parsed, [term.expand(frame) for term in parsed], frame)
+        statistics = [
+            replace(term.expand(frame), has_unit=True) if term.source else term.expand(frame)
+            for term in parsed
+        ]
+        return cls(parsed, statistics, frame)
 
     @classmethod
     def measuring(cls, statistics: Sequence[Statistic], frame: Frame) -> Model:
         """A model of statistics that were made for this frame and stand for no term."""
-
-        def term(statistic: Statistic) -> Term:
-            return Term(statistic.names[0], None, lambda _: statistic, source=statistic)
-
-        return cls([*map(term, statistics)], statistics, frame)
+        return cls([each.as_term() for each in statistics], statistics, frame)
 
     def __add__(self, other: Model) -> Model:
         return Model((*self.terms, *other.terms), self.statistics + other.statistics, self.frame)
@@ -71,9 +72,24 @@ class Model:
     @cached_property
     def per_vertex(self) -> np.ndarray:
         """Which components belong to vertices."""
-        return np.repeat(
-            [each.per_vertex for each in self.statistics], [len(each.names) for each in self.statistics]
-        )
+        return self._by_component([each.per_vertex for each in self.statistics])
+
+    @cached_property
+    def has_unit(self) -> np.ndarray:
+        return self._by_component([each.has_unit for each in self.statistics])
+
+    @cached_property
+    def is_covariate(self) -> np.ndarray:
+        """Which components sum a measured weight over simplices."""
+        return self.has_unit & self._by_component([each.weights is not None for each in self.statistics])
+
+    @cached_property
+    def factors(self) -> np.ndarray:
+        """What each component's term was multiplied by."""
+        return self._by_component([each.factor if each.unscaled else 1.0 for each in self.statistics])
+
+    def _by_component(self, values: Sequence[Any]) -> np.ndarray:
+        return np.repeat(values, [len(each.names) for each in self.statistics])
 
     @property
     def symmetric(self) -> bool:

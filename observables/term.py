@@ -86,10 +86,17 @@ class Weights:
     """A number for each vertex, if w depends on the vertices only through these."""
     change: Change | None = None
     """w as a kernel. Without one, a chain tabulates `of`."""
+    row_sum: float | None = None
+    """What every simplex's weights add up to, if that is the same for all."""
+    less: Callable[[float], Weights] | None = None
+    """From an origin, w − origin with its kernel and without rounding."""
 
     @classmethod
     def uniform(cls, dim: int, weight: float = 1.0, boundary: bool = False) -> Weights:
-        return cls(dim, lambda rows: sparse.csr_array(np.full((len(rows), 1), weight)), boundary, weight)
+        def of(rows: np.ndarray) -> sparse.csr_array:
+            return sparse.csr_array(np.full((len(rows), 1), weight))
+
+        return cls(dim, of, boundary, weight, row_sum=weight)
 
     def total(self, c: Complex, frame: Frame) -> np.ndarray:
         if self.constant is not None:
@@ -101,12 +108,20 @@ class Weights:
         """One component: the sum of these, each times its coefficient."""
         constant = None if self.constant is None else coefficients[0] * self.constant
         column = sparse.csr_array(coefficients[:, None])
-        return replace(self, of=lambda rows: self.of(rows) @ column, constant=constant, change=None)
+        return Weights(
+            self.dim, lambda rows: self.of(rows) @ column, self.boundary, constant, self.support, self.types
+        )
 
     def scaled(self, factor: float) -> Weights:
-        constant = None if self.constant is None else factor * self.constant
-        change = self.change and replace(self.change, scale=factor * self.change.scale)
-        return replace(self, of=lambda rows: factor * self.of(rows), constant=constant, change=change)
+        less = self.less
+        return replace(
+            self,
+            of=lambda rows: factor * self.of(rows),
+            constant=self.constant and factor * self.constant,
+            change=self.change and replace(self.change, scale=factor * self.change.scale),
+            row_sum=self.row_sum and factor * self.row_sum,
+            less=less and (lambda origin: less(origin / factor).scaled(factor)),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +142,21 @@ class Statistic:
     """For a component per vertex: from each vertex's class and the classes' names, the sums over classes."""
     nonnegative: bool = False
     """Whether no component is ever below 0, so that a target of 0 is known to be on the boundary."""
+    has_unit: bool = False
+    """Whether its size and origin are the user's choice, where a count's changes are of order 1."""
+    unscaled: Statistic | None = None
+    factor: float = 1.0
+    """It is `factor` times `unscaled`, if there is one."""
+
+    @property
+    def count(self) -> Weights | None:
+        """Its weights, if its components add up to a multiple of some f_d."""
+        part, *others = self.weights or [None]
+        return part if part and part.row_sum and not part.boundary and not others else None
+
+    def as_term(self, reads: int | None = None) -> Term:
+        """A term for a statistic that was made for one frame."""
+        return Term(self.names[0], reads, lambda _: self, source=self)
 
     @classmethod
     def linear(
@@ -155,6 +185,8 @@ class Statistic:
             by_class=by_class
             and (lambda classes, names: replace(by_class(classes, names).scaled(factor), names=names)),
             nonnegative=self.nonnegative and factor > 0,
+            unscaled=(self.unscaled or self) if factor * self.factor else None,
+            factor=factor * self.factor,
         )
 
 

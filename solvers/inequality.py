@@ -55,9 +55,11 @@ class Inequality:
         values = ", ".join(f"{names[k]} = {target[k]:.15g}" for k in used[: 2 * _TERMS_SHOWN])
         forced = " and ".join(side.text(names, equality=True) for side in face[:_TERMS_SHOWN])
         where = f"they require {forced}, and every such state" if face else "every state of the space"
-        return InfeasibleError(
+        error = InfeasibleError(
             f"no distribution has these targets: {where} has {self.text(names)}, but the targets have {values}"
         )
+        vars(error)["relations"] = (self, *face)  # for a caller that has its own coordinates
+        return error
 
 
 def tidy(direction: np.ndarray, ranges: np.ndarray) -> np.ndarray:
@@ -73,7 +75,8 @@ def tidy(direction: np.ndarray, ranges: np.ndarray) -> np.ndarray:
 def _side(coefficients: np.ndarray, constant: float, names: Sequence[str]) -> str:
     used = np.flatnonzero(coefficients > 0)
     parts = [
-        names[k] if coefficients[k] == 1 else f"{coefficients[k]:g} {names[k]}" for k in used[:_TERMS_SHOWN]
+        names[k] if (size := coefficients[k]) == 1 else f"{size:.{6 if size < 1e6 else 15}g} {names[k]}"
+        for k in used[:_TERMS_SHOWN]
     ]
     if len(used) > _TERMS_SHOWN:
         parts.append(f"… ({len(used) - _TERMS_SHOWN:,} more)")

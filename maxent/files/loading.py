@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from maxent.basis import Basis
+from maxent.conditioning import Step
 from maxent.estimate import Estimate
 from maxent.files.hif import parsed_json
 from maxent.files.saving import FORMAT, VERSION, digest
 from maxent.files.text import text_of
 from maxent.law import Law
-from maxent.laws import TiedLaw, law_for
+from maxent.laws import plain_law, recast
 from maxent.observed import Observed
 from maxent.problem import Group, Problem
 from maxent.result import Fit
@@ -171,35 +173,39 @@ def _estimate(problem: Problem, saved: dict[str, Any]) -> Estimate:
         problem,
         taper=saved["taper"] and Taper(**{name: _array(each) for name, each in saved["taper"].items()}),
     )
-    chains = saved["chains"] or [None] * len(problem.groups)
+    # Tied and computed as the fit's own laws were, so that a seed gives the same draws.
+    ties, basis, solved = problem.ties(), None, saved.get("basis", saved)
+    tied = own = problem.tied(ties)
+    vectors = [_array(each) for each in (solved["finite_theta"], *solved["face"])]
+    if "basis" in saved:
+        steps = [Step(**each | {"against": _array(each["against"])}) for each in solved["steps"]]
+        basis = Basis(tied.model.factors, steps)
+        own = basis.problem(tied)
+    elif ties:
+        vectors = [*map(ties.common, vectors)]
+    chains = solved["chains"] or [None] * len(problem.groups)
     laws = [
-        _law(problem, group, stored["finite_theta"], stored["face"], own)
-        for group, own in zip(problem.groups, chains, strict=True)
+        recast(_law(group, vectors[0], vectors[1:], own.taper, each), outer.model, problem, ties, basis)
+        for group, outer, each in zip(own.groups, tied.groups, chains, strict=True)
     ]
-    return Estimate.restored(problem, laws, stored)
+    return Estimate.restored(problem, basis, laws, stored)
 
 
 def _law(
-    problem: Problem, group: Group, theta: np.ndarray, face: list[np.ndarray], chains: dict[str, Any] | None
+    group: Group,
+    theta: np.ndarray,
+    face: list[np.ndarray],
+    taper: Taper | None,
+    chains: dict[str, Any] | None,
 ) -> Law:
-    """Tied and computed as the fit's own was, so that a seed gives the same draws."""
     from maxent.montecarlo.law import ChainLaw, Start
 
-    model, taper = group.model, problem.taper
-    if ties := problem.ties():
-        model, theta, face, taper = (
-            ties.reduced,
-            ties.common(theta),
-            [*map(ties.common, face)],
-            taper and taper.tied(ties),
-        )
     if chains is None:
-        law = law_for(group.space, model, theta, face, taper, "exact", tie=False)
-    else:
-        law = ChainLaw(group.space, model, theta, face, taper, chains["seed"])
-        starts = [
-            Start(each["weight"], tuple(each["window"]), each["memory"], [*map(_layers, each["states"])])
-            for each in chains["starts"]
-        ]
-        vars(law).update(_typed(chains, ChainLaw.STORED), starts=starts)
-    return TiedLaw(law, ties, problem.taper) if ties else law
+        return plain_law(group.space, group.model, theta, face, taper, "exact")
+    law = ChainLaw(group.space, group.model, theta, face, taper, chains["seed"])
+    starts = [
+        Start(each["weight"], tuple(each["window"]), each["memory"], [*map(_layers, each["states"])])
+        for each in chains["starts"]
+    ]
+    vars(law).update(_typed(chains, ChainLaw.STORED), starts=starts)
+    return law

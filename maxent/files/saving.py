@@ -112,15 +112,21 @@ def _stored(owner: Any, names: tuple[str, ...]) -> dict[str, Any]:
 def _estimate(estimate: Estimate) -> dict[str, Any]:
     taper = estimate.problem.taper
     chains = [_chains(law) for law in estimate.laws] if estimate.is_sampled else None
-    return _stored(estimate, Estimate.STORED) | {
+    saved = _stored(estimate, Estimate.STORED) | {
         "target": estimate.target,
         "taper": taper and {"tau": taper.tau, "centre": taper.centre},
         "chains": chains,
     }
+    if estimate.basis is None:
+        return saved
+    # Chains go with their coordinates, so that a reader which knows no basis cannot misread them.
+    law, steps = estimate.laws[0].innermost, [step._asdict() for step in estimate.basis.steps]
+    basis = {"steps": steps, "finite_theta": law.theta, "face": law.face, "chains": chains}
+    return saved | {"chains": None, "basis": basis}
 
 
 def _chains(law: Law) -> dict[str, Any]:
-    inner: Any = getattr(law, "inner", law)
+    inner: Any = law.innermost
     return {"seed": inner.seed, "starts": [start._asdict() for start in inner.starts]} | _stored(
         inner, inner.STORED
     )

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from maxent.exact.census import merged
-from observables.compiled import kernel
+from observables.compiled import kernel, mix
 from solvers.family import FACE_TOLERANCE, Family, Moments
 
 
@@ -25,7 +25,7 @@ class Logistic(Family):
         """With equal rows as one, where there are few enough components for that to be likely."""
         if weights.shape[1] > 64 or weights.shape[0] < 64:
             return cls(weights, trials, offset)
-        which, examples = merged(weights @ np.random.default_rng(0).random(weights.shape[1]))
+        which, examples = merged(_fingerprints(weights.indptr, weights.indices, weights.data + 0.0))
         return cls(weights[examples], np.bincount(which, trials).astype(float), offset)
 
     def pooled(self, parts: Sequence[Family], copies: Sequence[float]) -> Family:
@@ -111,6 +111,16 @@ def leaning(weights: sparse.csr_array, direction: np.ndarray) -> np.ndarray:
     """The sign of direction·w for each row, with rounding taken as 0."""
     heights = weights @ direction
     return np.sign(heights) * (abs(heights) > FACE_TOLERANCE * (abs(weights) @ abs(direction)))
+
+
+@kernel
+def _fingerprints(starts: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each row, in which the smallest weight counts as much as the largest."""
+    hashes, bits = np.zeros(len(starts) - 1, np.uint64), values.view(np.uint64)
+    for row in range(len(hashes)):
+        for i in range(starts[row], starts[row + 1]):
+            hashes[row] += mix(mix(np.uint64(columns[i] + 1)) ^ bits[i])
+    return hashes
 
 
 @kernel
