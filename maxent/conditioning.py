@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from math import comb
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,9 @@ from observables.errors import InputError
 from observables.filling import candidates
 from observables.model import Model
 from observables.rows import VERTEX, subsets, unique_rows
+from solvers.errors import ConvergenceError
+from solvers.family import FACE_TOLERANCE
+from solvers.inequality import SIDE_TOLERANCE
 
 ORDINARY = 2.0**5
 """Changes within this factor of 1, and an origin within this many spreads of 0, trouble no engine."""
@@ -26,8 +29,10 @@ _ENTANGLED = (
 _FAR = 2.0**16  # beyond so many units, a constant in a function's value would blunt the solver's tolerance
 _HOPELESS = 2.0**20  # its square is about where the solver takes a statistic for a combination of others
 _ROUNDING = 1e-13  # a smaller share left unexplained is noise, which must not be magnified into a statistic
+_SIDE_BLUR, _STATE_BLUR = 4 * SIDE_TOLERANCE, 10 * FACE_TOLERANCE  # the solver's, over the parts of a sum
 _ROWS = 256  # simplices weighed, and ...
 _MOVES = 24  # ... added in turn for a function, in each dimension: enough for an order of magnitude
+_CELLS = 2**21  # fewer are weighed beside very many vertex parameters, to spare memory
 _SPACES = 8  # of a pooled fit
 _EARLIER = 8  # a component is held against at most so many like it, so that probes outnumber them
 
@@ -89,6 +94,22 @@ def natural_units(settings: Sequence[Setting]) -> np.ndarray:
     return units
 
 
+def require_resolved(settings: Sequence[Setting], target: np.ndarray, suspects: np.ndarray) -> None:
+    """Refuse a verdict about the hull's sides where a covariate's small weights are lost beside its large ones."""
+    model = settings[0][1]
+    if not (suspects := suspects & model.is_covariate).any():
+        return
+    for components, _, changes, _ in _probes(settings):
+        for k in filter(suspects.__getitem__, components):
+            peak = (sizes := abs(changes[:, k])).max(initial=0)
+            least = sizes[sizes > _ROUNDING / 100 * peak].min(initial=np.inf)
+            if least < max(_SIDE_BLUR * abs(target[k]), _STATE_BLUR * peak):
+                raise ConvergenceError(
+                    f"the weights of {model.names[k]} differ by a factor of {peak / least:.3g}, and their total is "
+                    "so near its limit that rounding hides the small ones; give the large ones a term of their own"
+                ) from None
+
+
 def _typical(values: np.ndarray) -> float:
     """The median size, which a few huge weights do not move."""
     sizes = np.sort(abs(values[values != 0]))
@@ -103,7 +124,7 @@ def _rare_change(model: Model, k: int, start: float) -> float:
     return abs(statistic.value(model.frame.example)[k - place.start] - start)
 
 
-def _power_of_two(size: np.ndarray | float) -> float:
+def _power_of_two(size: Any) -> Any:
     """Dividing by one rounds nothing."""
     return 2.0 ** np.floor(np.log2(size))
 
@@ -129,14 +150,13 @@ def _explained(column: np.ndarray, changes: np.ndarray, sums: list[np.ndarray]) 
     design = changes @ np.transpose(sums)
     scales = np.maximum(abs(design).max(axis=0), 1e-300)
     effects = np.linalg.lstsq(design / scales, column / peak, rcond=1e-10)[0]
-    ratio = np.linalg.norm(column / peak) / max(
-        np.linalg.norm(column / peak - design / scales @ effects), 1e-100
-    )
+    rest = column / peak - design / scales @ effects
+    ratio = float(np.linalg.norm(column / peak) / (np.linalg.norm(rest) + 1e-100))
     if ratio * _ROUNDING > 1:
         return nothing
     # Coefficients are cut to the digits that matter, so that whole numbers stay whole.
     grain = _power_of_two(peak / ratio / scales.clip(1e-100) / ORDINARY)
-    return (effects * peak / scales.clip(1e-100) / grain).round() * grain @ np.array(sums), float(ratio)
+    return (effects * peak / scales.clip(1e-100) / grain).round() * grain @ np.array(sums), ratio
 
 
 def _probes(settings: Sequence[Setting]) -> Iterator[tuple[list[int], np.ndarray, np.ndarray, np.ndarray]]:
@@ -165,14 +185,15 @@ def _probes(settings: Sequence[Setting]) -> Iterator[tuple[list[int], np.ndarray
 def _simplices(space: Space, model: Model, dim: int, rng: np.random.Generator) -> np.ndarray:
     """A sample of the simplices that may come and go."""
     total = space.base.phi(dim) if dim == space.fixed_dim + 1 else comb(space.n, dim + 1)
+    wanted = int(np.clip(_CELLS / model.size, _MOVES, _ROWS))
     if not space.fixed_dim < dim <= space.max_dim or not total:
         rows = np.zeros((0, dim + 1), VERTEX)
     elif dim > 1 and dim == space.fixed_dim + 1:
-        rows = candidates(space.base.rows(dim - 1), space.n, min(_ROWS / total, 1), rng)
-    elif total <= _ROWS:
+        rows = candidates(space.base.rows(dim - 1), space.n, min(wanted / total, 1), rng)
+    elif total <= wanted:
         rows = subsets(space.n, dim + 1)
     else:
-        rows = np.sort(rng.integers(space.n - dim, size=(_ROWS, dim + 1), dtype=VERTEX), axis=1)
+        rows = np.sort(rng.integers(space.n - dim, size=(wanted, dim + 1), dtype=VERTEX), axis=1)
         rows += np.arange(dim + 1, dtype=VERTEX)
     return model.frame.numbered(space.base, rows)
 

@@ -8,11 +8,12 @@ import numpy as np
 import solvers
 from maxent.basis import Basis
 from maxent.choice import choose_engine
+from maxent.conditioning import require_resolved
 from maxent.estimate import Estimate
 from maxent.law import ExactLaw, Law
 from maxent.problem import Problem
 from observables.errors import InputError, TooLargeError
-from solvers.errors import InfeasibleError
+from solvers.errors import ConvergenceError, InfeasibleError
 from solvers.solution import Solution
 from solvers.solving import check_solver
 
@@ -27,11 +28,19 @@ def estimate(problem: Problem, method: str | None, solver: Any, rng: np.random.G
     basis = Basis.of(tied.settings, tied.taper)
     own = basis.problem(tied) if basis else tied
     try:
-        return Estimate(problem, ties, basis, own, *_solved(own, method, solver, rng))
+        solution, laws, how, source = _solved(own, method, solver, rng)
     except InfeasibleError as error:
-        if basis is None:
-            raise
-        raise basis.refusal(error, tied.target, tied.model) from None
+        require_resolved(tied.settings, tied.target, tied.model.is_covariate)
+        refusal = basis.refusal(error, tied.target, tied.model) if basis else error
+        if tied.groups[0].observed and tied.model.has_unit.any():  # data are always possible
+            raise ConvergenceError(
+                "rounding hides the difference between these terms; measure each covariate from a typical value "
+                f"({refusal})"
+            ) from None
+        raise refusal from None
+    sides = [basis.relation(side) if basis else side for side in solution.sides]
+    require_resolved(tied.settings, tied.target, np.any([side.direction for side in sides], axis=0))
+    return Estimate(problem, ties, basis, own, solution, laws, how, source)
 
 
 def _solved(

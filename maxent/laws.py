@@ -1,6 +1,7 @@
 """From θ to the law that computes with it."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -39,10 +40,20 @@ def law_for(
         return TiedLaw(law_for(space, ties.reduced, *reduced, method, seed), ties, taper)
     if basis := Basis.of([(space, model)], taper):
         own = basis.back @ theta, [*map(basis.inner_direction, face)], basis.taper(taper)
-        return RebasedLaw(
-            plain_law(space, basis.model(model), *own, method, seed), basis, model, taper, theta
-        )
+        law = plain_law(space, basis.model(model), *own, method, seed)
+        law.face = [*_sharpened(law, basis, face)]
+        return RebasedLaw(law, basis, model, taper, theta)
     return plain_law(space, model, theta, face, taper, method, seed)
+
+
+def _sharpened(law: Law, basis: Basis, face: Face) -> Iterator[np.ndarray]:
+    """The law's face, without the tilt that a large origin has left in the user's units."""
+    for inner, outer in zip(law.face, face, strict=True):
+        if isinstance(law, ExactLaw):
+            scale = abs(inner).max() / abs(basis.back @ outer).max()
+            blur = _SUMMING * scale * (abs(basis.back) @ abs(outer))
+            inner = law.engine.family.sharpened(inner, blur)
+        yield inner
 
 
 def plain_law(

@@ -232,7 +232,7 @@ def _statistic(
             lambda rows: change.on_rows(rows, len(names)),
             types=by_vertex,
             change=change,
-            row_sum={_each_vertex: d + 1, _combination: 1}.get(function),
+            row_sum=d + 1 if function is _each_vertex else 1 if function is _combination else None,
             less=(lambda origin: weights(numbers - origin / (d + 1))) if function is _sum else None,
         )
 

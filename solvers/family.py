@@ -66,6 +66,10 @@ class Family(ABC):
         """Directions known to have direction·x ≥ 0 on every state, to spare a search."""
         return ()
 
+    def sharpened(self, direction: np.ndarray, blur: np.ndarray) -> np.ndarray:
+        """The direction, moved by about `blur` at most so that states which nearly tie along it tie exactly."""
+        return direction
+
     def tables(self) -> list[tuple[np.ndarray, np.ndarray, float]] | None:
         """(rows, log counts, copies) for each independent part, if the states are listed."""
         return None

@@ -9,6 +9,7 @@ from solvers.inequality import Inequality, tidy
 
 _DEPENDENT = 1e-13  # per statistic, the share of one's variance that earlier ones may leave unexplained
 _BLOCK = 64
+_BLUR = 1e-5  # a side is found from totals, in which large weights leave about this much doubt on the small
 _MOST_SEARCHED = 40  # beyond this many statistics, a family's own proposal replaces the general search
 
 
@@ -81,8 +82,9 @@ def search_side(
     themselves, and the target is judged against the inequality's own terms.
     """
     low, high = family.bounds
+    exits = (_exit_side(family, point, columns) for columns, point in _views(target, free, low, high))
     proposals: Iterable[np.ndarray | None] = (
-        _exit_side(family, point, columns) for columns, point in _views(target, free, low, high)
+        each for rough in exits for each in (family.sharpened(rough, _BLUR * abs(rough)), rough)
     )
     if theta is not None and len(free) > _MOST_SEARCHED and hasattr(family, "exposed"):
         proposals = [family.exposed(theta, target)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from solvers.errors import InfeasibleError
 
-_TOLERANCE = 1e-12
+SIDE_TOLERANCE = 1e-12
 _TERMS_SHOWN = 6
 
 
@@ -21,7 +21,7 @@ class Inequality:
 
     @classmethod
     def through(
-        cls, direction: np.ndarray, point: np.ndarray, equality: bool = False, noise: float = _TOLERANCE
+        cls, direction: np.ndarray, point: np.ndarray, equality: bool = False, noise: float = SIDE_TOLERANCE
     ) -> "Inequality":
         """The relation that is tight at `point`, with a bound that is only rounding set to 0."""
         bound = float(direction @ point)
@@ -29,7 +29,7 @@ class Inequality:
             bound = float(round(bound))
         return cls(direction, bound, equality)
 
-    def slack(self, target: np.ndarray, tolerance: float = _TOLERANCE) -> np.ndarray:
+    def slack(self, target: np.ndarray, tolerance: float = SIDE_TOLERANCE) -> np.ndarray:
         """direction·target − bound, or 0 where that is rounding next to the relation's own terms."""
         slack = target @ self.direction - self.bound
         size = abs(target) @ abs(self.direction) + abs(self.bound)
@@ -37,7 +37,7 @@ class Inequality:
 
     def excludes(self, target: np.ndarray, on_face: bool) -> bool:
         """Whether the target breaks the relation. Rounding it onto a face may have moved it a little."""
-        slack = self.slack(target, _TOLERANCE * (100 if on_face else 1))
+        slack = self.slack(target, SIDE_TOLERANCE * (100 if on_face else 1))
         return bool(slack != 0 if self.equality else slack < 0)
 
     def text(self, names: Sequence[str], equality: bool = False) -> str:

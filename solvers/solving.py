@@ -14,6 +14,7 @@ from solvers.newton import TOLERANCE, Iterate, Newton, inverse
 from solvers.solution import Solution
 
 SOLVERS = ("newton", "lbfgs", "adam")
+_MOST_BLUR = 1e-6  # means that are rougher than this would show in a summary's digits
 
 
 def solve(
@@ -183,7 +184,9 @@ def _require_met(
 ) -> None:
     aim = target[None, problem.free]
     errors = (abs(point.mean - aim) / problem.scale(point, aim))[0]
-    if not errors.max() <= TOLERANCE:
+    # No mean is more exact than the log-weights, whose rounding grows with θ·x.
+    blur = min(4 * np.finfo(float).eps * abs(point.theta * aim).sum(), _MOST_BLUR)
+    if not errors.max() <= max(TOLERANCE, blur):
         worst = errors.argmax()
         advice = (
             "targets further from the edge of what is possible" if used == "newton" else 'solver="newton"'

@@ -264,6 +264,34 @@ def test_weights_far_apart(large, max_dim, chance):
         assert close(maxent.solve(space, {"f(1)": means[0], w: means[1]}).theta, truth)
 
 
+@pytest.mark.parametrize(
+    ("weights", "data"),
+    [
+        ([-1e8, -1e8, 0.5, 0.5, -1e8, -1e8], [1, 1, 1, 0, 1, 1]),
+        ([-1e8, 0.3, 0.7, 0.7, 2, -1e8], [1, 1, 1, 0, 0, 1]),
+    ],
+)
+def test_a_boundary_among_small_weights(weights, data):
+    """Each threshold leaves two edges of equal weight undecided, unless rounding hides them."""
+    pairs = list(combinations(range(4), 2))
+    c = Complex([pair for pair, present in zip(pairs, data, strict=True) if present], range(4))
+    fit = maxent.fit([c] * 3, obs.weighted(dict(zip(pairs, weights, strict=True))) + obs.f(1))
+    assert fit.status == "boundary" and close(fit.log_likelihood, 3 * np.log(0.25))
+    extreme = {pair: w * 1e5 if w < 0 else w for pair, w in zip(pairs, weights, strict=True)}
+    with pytest.raises(maxent.ConvergenceError, match="rounding hides the small ones"):
+        maxent.fit(c, obs.weighted(extreme) + obs.f(1))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_boundary_in_an_upper_layer(seed):
+    times, triples = np.random.default_rng(seed).normal(0, 30, N), GRAPH.candidates(2)
+    c = GRAPH.with_layer(triples[times[triples].sum(axis=1) < 0])
+    c = c.with_attributes(pd.DataFrame({"t": times + UNIX}))
+    fit = maxent.fit(c, 'f(1) + f(2) + total("t", 2)', layered=True)
+    assert fit.status == "boundary" and fit.null(given=1).sample(1, seed=1) == [c]
+    assert close(fit.ensemble.log_prob(c), maxent.fit(c, "f(1)").log_likelihood)
+
+
 def test_mistakes_in_a_mapping_are_named():
     for mapping, text in [
         ({(1, 1): 1}, r"\(1, 1\) repeats a vertex"),

@@ -89,6 +89,16 @@ class Logistic(Family):
             return None
         return null @ np.linalg.lstsq(pushes, pushes @ found.x, rcond=1e-9)[0]
 
+    def sharpened(self, direction: np.ndarray, blur: np.ndarray) -> np.ndarray:
+        heights, magnitudes = abs(self.weights @ direction), abs(self.weights)
+        sizes, doubts = magnitudes @ abs(direction), magnitudes @ blur
+        near = (heights < doubts) & (sizes > 0)
+        if (heights <= FACE_TOLERANCE * sizes)[near].all():
+            return direction
+        shares = (self.weights[near] * blur / doubts[near, None]).toarray()
+        moves = np.linalg.lstsq(shares, self.weights[near] @ direction / doubts[near], rcond=1e-5)[0]
+        return direction - moves * blur if abs(moves).max() < len(moves) else direction
+
     def lowest(self, direction: np.ndarray) -> np.ndarray:
         return self.offset + (self.trials * (leaning(self.weights, direction) < 0)) @ self.weights
 
