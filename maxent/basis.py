@@ -165,6 +165,8 @@ def _unscaled(model: Model) -> Model:
         own = replace(term, name=name, expand=lambda frame: (again := term.expand(frame)).unscaled or again)
         return own, replace(statistic.unscaled, has_unit=statistic.has_unit)
 
+    if not any(each.unscaled for each in model.statistics):
+        return model
     terms, statistics = zip(*map(plain, model.terms, model.statistics), strict=True)
     return Model(terms, statistics, model.frame)
 

@@ -9,7 +9,6 @@ from math import comb
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from maxent.space import Space
 from observables.complex import Complex
@@ -169,17 +168,24 @@ def _probes(settings: Sequence[Setting]) -> Iterator[tuple[list[int], np.ndarray
             dims[place] = parts[0].dim
     for dim in np.unique(dims[model.is_covariate]).tolist():
         with suppress(InputError):  # a user's function need not know simplices that cannot occur
-            rows = sparse.vstack(
-                [own.weight_matrix(_simplices(space, own, dim, rng)) for space, own in settings]
-            )
+            rows = np.vstack([_weights(own, _simplices(space, own, dim, rng)) for space, own in settings])
             here = dims == dim
             components = np.flatnonzero(here & model.has_unit).tolist()
-            yield components, here & ~model.has_unit, rows.toarray(), np.zeros(model.size)
+            yield components, here & ~model.has_unit, rows, np.zeros(model.size)
     if (functions := model.has_unit & ~model.is_covariate).any():
         with suppress(InputError):
             walks = [np.array([*map(own.value, _walk(space, rng))]) for space, own in settings]
             changes = np.concatenate([np.diff(values, axis=0) for values in walks])
             yield np.flatnonzero(functions).tolist(), ~functions, changes, walks[0][0]
+
+
+def _weights(model: Model, rows: np.ndarray) -> np.ndarray:
+    """`Model.weight_matrix` for a few rows, without the cost of sparse sums."""
+    found = np.zeros((len(rows), model.size))
+    for part, place in model.weights:
+        if (part.dim + 1, part.boundary) == (rows.shape[1], False):
+            found[:, place] += part.of(rows).toarray() if part.constant is None else part.constant
+    return found
 
 
 def _simplices(space: Space, model: Model, dim: int, rng: np.random.Generator) -> np.ndarray:
