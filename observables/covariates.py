@@ -15,7 +15,7 @@ from observables.chain.state import State, emit
 from observables.complex import Simplex
 from observables.errors import InputError, TooLargeError, whole_number
 from observables.labels import label_array, number
-from observables.rows import VERTEX
+from observables.rows import VERTEX, unique_rows
 from observables.term import Frame, Statistic, Term, Weights, call_text
 
 MAX_COMBINATIONS = 100_000
@@ -184,7 +184,7 @@ def weighted(
         support = None
         if listed:
             rows = np.sort(frame.index.get_indexer(members).reshape(-1, d + 1), axis=1)
-            support = rows[rows[:, 0] >= 0].astype(VERTEX)
+            support = unique_rows(rows[rows[:, 0] >= 0].astype(VERTEX), len(frame.labels))
         return Statistic.linear([title], frame, [Weights(d, of, support=support)], nonnegative=False)
 
     return Term(title, d, expand, source=weigh, check=check if listed else None)
