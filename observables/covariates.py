@@ -1,6 +1,6 @@
 """Weighted counts Σ w(σ) a_σ over the simplices of one dimension. Each built-in term is only its kernel for w."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement
 from math import comb
@@ -15,6 +15,7 @@ from observables.chain.state import State, emit
 from observables.complex import Simplex
 from observables.errors import InputError, TooLargeError, whole_number
 from observables.labels import label_array, number
+from observables.rows import VERTEX, unique_rows
 from observables.term import Frame, Statistic, Term, Weights, call_text
 
 MAX_COMBINATIONS = 100_000
@@ -152,18 +153,10 @@ def weighted(
         raise InputError(
             f"weighted() takes a function of a simplex, or a mapping, so it cannot be written as text; got {w!r}"
         )
-    title = (
-        name or f"weighted({getattr(w, '__name__', 'w')}, {whole_number(d, 'the dimension in weighted()')})"
-    )
-    listed = (
-        {}
-        if callable(w)
-        else {
-            frozenset(key if isinstance(key, tuple | frozenset) else [key]): value for key, value in w.items()
-        }
-    )
-    if not callable(w) and (len(listed) < len(w) or any(len(simplex) != d + 1 for simplex in listed)):
-        raise InputError(f"{title}: the mapping must list each simplex once, with {d + 1} vertices")
+    whole_number(d, "the dimension in weighted()")
+    title = name or f"weighted({getattr(w, '__name__', 'w')}, {d})"
+    listed = {} if callable(w) else _by_simplex(w, d, title)
+    members = label_array(vertex for simplex in listed for vertex in simplex)
 
     def weigh(simplex: Simplex) -> float:
         try:
@@ -174,15 +167,42 @@ def weighted(
             raise InputError(f"{title} must be finite; it is {weight} on {simplex}")
         return weight
 
+    def check(known: pd.Index) -> None:
+        for position in np.flatnonzero(known.get_indexer(members) < 0)[:1]:
+            simplex = number(members.reshape(-1, d + 1)[position // (d + 1)])[0]
+            raise InputError(
+                f"{title} lists {tuple(simplex.tolist())}, but there is no vertex {members.tolist()[position]!r}; "
+                f"the vertices begin {known[:5].tolist()}"
+            )
+
     def expand(frame: Frame) -> Statistic:
         def of(rows: np.ndarray) -> sparse.csr_array:
             return sparse.csr_array(
                 np.fromiter(map(weigh, frame.example.named(rows)), float, len(rows))[:, None]
             )
 
-        return Statistic.linear([title], frame, [Weights(d, of)], nonnegative=False)
+        support = None
+        if listed:
+            rows = np.sort(frame.index.get_indexer(members).reshape(-1, d + 1), axis=1)
+            support = unique_rows(rows[rows[:, 0] >= 0].astype(VERTEX), len(frame.labels))
+        return Statistic.linear([title], frame, [Weights(d, of, support=support)], nonnegative=False)
 
-    return Term(title, d, expand, source=weigh)
+    return Term(title, d, expand, source=weigh, check=check if listed else None)
+
+
+def _by_simplex(w: Mapping[Any, float], d: int, title: str) -> dict[frozenset[Hashable], float]:
+    listed = {}
+    for key, weight in w.items():
+        members = key if isinstance(key, tuple | frozenset) else (key,)
+        simplex = frozenset(members)
+        if len(simplex) < len(members):
+            raise InputError(f"{title}: the key {key!r} repeats a vertex")
+        if len(simplex) != d + 1:
+            raise InputError(f"{title}: a key must have {d + 1} vertices, but {key!r} has {len(simplex)}")
+        if simplex in listed:
+            raise InputError(f"{title}: the simplex {key!r} is listed twice, in different orders")
+        listed[simplex] = weight
+    return listed
 
 
 def _of_attribute(
@@ -204,8 +224,18 @@ def _statistic(
     names: Sequence[str], frame: Frame, d: int, function: Kernel, by_vertex: np.ndarray
 ) -> Statistic:
     """The kernel knows each vertex only by its number in `by_vertex`."""
-    change = Change(function, [d], np.asarray(by_vertex, float))
-    weights = Weights(d, lambda rows: change.on_rows(rows, len(names)), types=by_vertex, change=change)
-    return Statistic.linear(
-        names, frame, [weights], nonnegative=function is not _sum or by_vertex.min(initial=0) >= 0
-    )
+
+    def weights(numbers: np.ndarray) -> Weights:
+        change = Change(function, [d], np.asarray(numbers, float))
+        return Weights(
+            d,
+            lambda rows: change.on_rows(rows, len(names)),
+            types=by_vertex,
+            change=change,
+            row_sum=d + 1 if function is _each_vertex else 1 if function is _combination else None,
+            less=(lambda origin: weights(numbers - origin / (d + 1))) if function is _sum else None,
+        )
+
+    nonnegative = function is not _sum or by_vertex.min(initial=0) >= 0
+    statistic = Statistic.linear(names, frame, [weights(by_vertex)], nonnegative)
+    return replace(statistic, has_unit=function in (_sum, _range))

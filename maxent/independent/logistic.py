@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from maxent.exact.census import merged
-from observables.compiled import kernel
+from observables.compiled import kernel, mix
 from solvers.family import FACE_TOLERANCE, Family, Moments
 
 
@@ -25,7 +25,7 @@ class Logistic(Family):
         """With equal rows as one, where there are few enough components for that to be likely."""
         if weights.shape[1] > 64 or weights.shape[0] < 64:
             return cls(weights, trials, offset)
-        which, examples = merged(weights @ np.random.default_rng(0).random(weights.shape[1]))
+        which, examples = merged(_fingerprints(weights.indptr, weights.indices, weights.data + 0.0))
         return cls(weights[examples], np.bincount(which, trials).astype(float), offset)
 
     def pooled(self, parts: Sequence[Family], copies: Sequence[float]) -> Family:
@@ -89,6 +89,16 @@ class Logistic(Family):
             return None
         return null @ np.linalg.lstsq(pushes, pushes @ found.x, rcond=1e-9)[0]
 
+    def sharpened(self, direction: np.ndarray, blur: np.ndarray) -> np.ndarray:
+        heights, magnitudes = abs(self.weights @ direction), abs(self.weights)
+        sizes, doubts = magnitudes @ abs(direction), magnitudes @ blur
+        near = (heights < doubts) & (sizes > 0)
+        if (heights <= FACE_TOLERANCE * sizes)[near].all():
+            return direction
+        shares = (self.weights[near] * blur / doubts[near, None]).toarray()
+        moves = np.linalg.lstsq(shares, self.weights[near] @ direction / doubts[near], rcond=1e-5)[0]
+        return direction - moves * blur if abs(moves).max() < len(moves) else direction
+
     def lowest(self, direction: np.ndarray) -> np.ndarray:
         return self.offset + (self.trials * (leaning(self.weights, direction) < 0)) @ self.weights
 
@@ -111,6 +121,16 @@ def leaning(weights: sparse.csr_array, direction: np.ndarray) -> np.ndarray:
     """The sign of direction·w for each row, with rounding taken as 0."""
     heights = weights @ direction
     return np.sign(heights) * (abs(heights) > FACE_TOLERANCE * (abs(weights) @ abs(direction)))
+
+
+@kernel
+def _fingerprints(starts: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each row, in which the smallest weight counts as much as the largest."""
+    hashes, bits = np.zeros(len(starts) - 1, np.uint64), values.view(np.uint64)
+    for row in range(len(hashes)):
+        for i in range(starts[row], starts[row + 1]):
+            hashes[row] += mix(mix(np.uint64(columns[i] + 1)) ^ bits[i])
+    return hashes
 
 
 @kernel
