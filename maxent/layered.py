@@ -87,7 +87,7 @@ class FittedLayer:
     def expected(self, c: Complex) -> np.ndarray | None:
         """The layer's means given the skeleton of `c` below it, unless that would take a chain of its own."""
         law = self.given(c)
-        return law.own_mean if self.fitted or isinstance(law, ExactLaw) else None
+        return law.own_mean if self.fitted or isinstance(law.innermost, ExactLaw) else None
 
     def log_prob(self, c: Complex) -> float:
         law = self.given(c)

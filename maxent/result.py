@@ -23,6 +23,7 @@ from maxent.space import Space
 from maxent.summary import summarise
 from observables.errors import InputError, as_path, require, whole_number, yes_or_no
 from observables.model import Model
+from observables.parsing import as_terms
 from observables.term import Terms
 
 if TYPE_CHECKING:
@@ -226,7 +227,7 @@ class Fit(Reported):
         from maxent.inference.checking import check
 
         with work.settings(**options):
-            return check(self, terms, count, work.generator(seed), given)
+            return check(self, self._pooled(terms), count, work.generator(seed), given)
 
     def test(
         self,
@@ -244,12 +245,15 @@ class Fit(Reported):
         with work.settings(**options):
             return significance(
                 self,
-                terms,
+                self._pooled(terms),
                 whole_number(count, "count", 2),
                 work.generator(seed),
                 given,
                 yes_or_no(adjust, "adjust"),
             )
+
+    def _pooled(self, terms: Any) -> Terms | None:
+        return None if terms is None else as_terms(terms).among([each.base.labels for each in self.spaces])
 
     def bootstrap(self, count: int = 200, seed: work.Seed = None, **options: Any) -> pd.DataFrame:
         """θ refitted to `count` draws, a row each. Each layer is redrawn given the observed one below."""

@@ -243,6 +243,7 @@ def test_boundaries_and_refusals(unit, origin, tmp_path):
         assert each.status == "boundary" and each.theta.iloc[1] == np.inf
         assert close([each.log_likelihood, each.ensemble.log_prob(c)], [np.log(0.25)] * 2)
         assert each.ensemble.log_prob(beyond) == -np.inf
+        assert each.predict(PAIRS).tolist() == pytest.approx(0.5 * (sums == edge) + (sums < edge))
     target = 3 * (2 * origin + 100 * unit)
     with pytest.raises(InfeasibleError) as refusal:
         maxent.solve(fit.space, {"f(1)": 3, 'total("t")': target})
@@ -318,4 +319,5 @@ def test_a_listed_vertex_need_be_in_only_one_pooled_complex(tmp_path):
     fit = maxent.fit([SMALL, Complex([(0, 5), (5, 7)])], w + obs.f(1) + obs.f(2), layered=True)
     assert fit.theta.iloc[:2].sum() == pytest.approx(-np.log(2)) and "redrawn" in fit.summary()
     fit.save(tmp_path / "fit.json")
+    assert set(fit.test(w, 20, seed=1)["observed"]) == {2}  # (1, 4) is absent
     assert maxent.load(tmp_path / "fit.json", [w]).theta.equals(fit.theta)

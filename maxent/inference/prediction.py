@@ -63,4 +63,5 @@ def _chances(law: Law, simplices: list[tuple[Hashable, ...]], seed: work.Seed) -
         return Ensemble.of(law).mean([a(*simplex) for simplex in simplices], seed=seed).to_numpy()
     rows = np.sort(rows.reshape(-1, dim + 1), axis=1)
     closed = (face_positions(space.base.rows(dim - 1), rows, space.n) >= 0).all(axis=1)
-    return closed * fill_chances(law.model.weight_matrix(rows), law.theta, law.face)
+    own = law.innermost
+    return closed * fill_chances(own.model.weight_matrix(rows), own.theta, own.face)
