@@ -5,7 +5,7 @@ from maxent.exact.routes import LIMITS, census, exact_engine, is_slow
 from maxent.independent.layer import Independent, is_independent
 from maxent.space import Space
 from maxent.taper import Taper
-from observables.errors import InputError, TooLargeError
+from observables.errors import TooLargeError, one_of
 from observables.model import Model
 
 METHODS = ("auto", "exact", "mcmc")
@@ -15,8 +15,7 @@ def choose_engine(
     space: Space, model: Model, method: str | None = None, taper: Taper | None = None
 ) -> Engine | None:
     """An exact engine, or None where chains must serve."""
-    if method not in (None, *METHODS):
-        raise InputError(f"method must be one of {', '.join(METHODS)}; got {method!r}")
+    one_of(method, "method", METHODS)
     if method == "mcmc":
         return None
     if method == "exact" or space.where:

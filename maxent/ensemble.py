@@ -87,7 +87,7 @@ class Ensemble(Distribution):
         return phase_table(*self.law.phases, self.law.model.names)
 
     def _log_prob(self, c: Complex) -> float:
-        return self.law.log_weight(self.law.model.value(c)) - self.log_z
+        return self.law.log_prob(self.law.model.value(c))
 
     def _estimated_mean(self, query: Model) -> tuple[np.ndarray, np.ndarray]:
         return self.law.estimated_mean(query)

@@ -19,7 +19,7 @@ from maxent.problem import Group, Problem
 from maxent.result import Fit
 from maxent.space import Space
 from maxent.taper import Taper, check_taper, tapered_terms
-from observables.errors import InputError
+from observables.errors import InputError, yes_or_no
 from observables.model import Model
 from observables.parsing import as_terms
 from solvers.errors import InfeasibleError
@@ -68,7 +68,7 @@ def fit(
     terms read. With `layered=True`, each dimension is fitted given the one below, as in Δ.
     `taper` constrains the spread too: True, some of the terms, or {term: τ}.
     """
-    terms = as_terms(terms)
+    terms, layered = as_terms(terms), yes_or_no(layered, "layered")
     observed = Observed.of(data, terms, space)
     terms = terms.among([each.base.labels for each in observed.spaces])
     layers: dict[Any, Any] = observed.layers(terms) if layered else {None: terms}
@@ -107,7 +107,7 @@ def solve_many(
     and the columns "status" ("converged", "boundary" or "infeasible"), "log_z" and "entropy" are added.
     """
     model, matrix = _target_matrix(checked(space), targets)
-    rows = []
+    rows, details = [], yes_or_no(details, "details")
     with work.settings(n_jobs, progress):
         basis = Basis.of([(space, model)])
         own, aims = (basis.model(model), basis.inner(matrix)) if basis else (model, matrix)

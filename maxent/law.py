@@ -18,10 +18,11 @@ from maxent.space import Space
 from maxent.taper import Taper
 from observables.complex import Complex
 from observables.counts import f, phi
-from observables.errors import InputError, TooLargeError
+from observables.errors import InputError, TooLargeError, one_of
 from observables.indicators import MAX_INDICATORS
 from observables.model import Model
 from observables.rows import subsets
+from solvers.errors import ConvergenceError
 
 
 class Law(ABC):
@@ -77,6 +78,16 @@ class Law(ABC):
             return -np.inf
         return float(-self.energy(x) - (self.taper.penalty(x) if self.taper else 0))
 
+    def log_prob(self, x: np.ndarray) -> float:
+        """ln P of a complex with these statistics. One above 0 would prove that chains have missed a phase."""
+        found = self.log_weight(x) - self.log_z
+        if found > 0 and (error := self.error["log_z"]) and found > 5 * error:
+            raise ConvergenceError(
+                f"the chains were only metastable: this complex alone is e^{found:.3g} times as likely as all that "
+                "they visited, so this ensemble's θ, ln Z and draws cannot be trusted"
+            )
+        return min(found, 0.0)
+
     def energy(self, x: np.ndarray) -> float:
         return float(self.theta @ x)
 
@@ -89,8 +100,7 @@ class Law(ABC):
 
     def drawing_by(self, method: str | None) -> "Law":
         """The law that draws by this method; a perfect draw needs only θ."""
-        if method not in (None, *METHODS, "perfect"):
-            raise InputError(f"method must be one of {', '.join(METHODS)}, perfect; got {method!r}")
+        one_of(method, "method", (*METHODS, "perfect"))
         return self._by_chains if method == "mcmc" else self
 
     @cached_property

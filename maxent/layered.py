@@ -90,8 +90,7 @@ class FittedLayer:
         return law.own_mean if self.fitted or isinstance(law.innermost, ExactLaw) else None
 
     def log_prob(self, c: Complex) -> float:
-        law = self.given(c)
-        return law.log_weight(self.model.value(c.skeleton(self.dim))) - law.log_z
+        return self.given(c).log_prob(self.model.value(c.skeleton(self.dim)))
 
 
 class Layered(Distribution):

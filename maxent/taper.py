@@ -30,13 +30,13 @@ class Taper:
         """
         skipped = (model.per_vertex | model.is_covariate) & (choice is True)
         tau, named = np.zeros(model.size), tapered_terms(choice, model.terms)
-        for term, _, place in model:
+        for term, statistic, place in model:
             if term in named and isinstance(choice, Mapping):
                 value = next(value for key, value in choice.items() if term in as_terms(key))
                 tau[place] = assigned({term: value}, model.frame, "taper")[1]
             elif term in named and not skipped[place].any():
                 tau[place] = 1 / units[place] / np.maximum(abs(centre), units)[place]
-            if tau[place].any() and model.per_vertex[place].any() and term.name != "degree(1)":
+            if tau[place].any() and statistic.per_vertex and (term.reads != 1 or statistic.factor != 1):
                 raise InputError(
                     f"{term.name} cannot be tapered; of the terms with a parameter per vertex, only degree(1) can"
                 )

@@ -17,7 +17,7 @@ from scipy import sparse
 
 from observables.chain.change import Change
 from observables.complex import Complex
-from observables.errors import InputError
+from observables.errors import InputError, require
 from observables.labels import label_array, label_index
 
 
@@ -206,6 +206,7 @@ class Term:
     """For a term that lists vertices but can do without some: it refuses any that are not among these."""
 
     def __call__(self, c: Complex) -> float | pd.Series:
+        require(isinstance(c, Complex), f"{self.name} is called on a Complex", c)
         statistic = self.expand(Frame(c, max(c.dim, self.reads or 0), exhaustive=False))
         value = statistic.value(c)
         return float(value[0]) if list(statistic.names) == [self.name] else pd.Series(value, statistic.names)

@@ -82,12 +82,16 @@ def test_changes_add_up_to_values(kind):
     model = Model.of(TERMS, space.frame)
     system = System(space, model, sum_out=False)
     chain, seen = system.chain(system.random_layers(0.5, rng), rng), set()
+    peak = abs(chain.x)
     for step in range(40):
         tilt = Tilt(np.zeros(model.size), lowest=np.sin(step / 3) - 0.5, upper=np.cos(step / 4) - 0.5)
         chain.tune(tilt)
         record = chain.run(tilt, 1, 2)[0]
         c = system.programme.complex(chain.layers())
-        assert c in space and record[:COUNT] == pytest.approx(model.value(c))
+        # Each change is rounded at the size that the sum then has.
+        peak = np.maximum(peak, abs(record[:COUNT]))
+        drift = 4 * np.finfo(float).eps * chain.work * np.maximum(peak, 1)
+        assert c in space and (abs(record[:COUNT] - model.value(c)) <= drift).all()
         seen.add(c)
     assert len(seen) > 10
 

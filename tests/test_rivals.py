@@ -56,6 +56,27 @@ def test_a_metastable_phase_is_refused_with_its_rival(rival):
         METASTABLE[rival]()
 
 
+def test_a_complex_that_outweighs_the_chains_is_an_error_and_never_a_probability():
+    """No motif is this graph, and no chain would find it."""
+    secret = Complex([(1, 5), (5, 9), (2, 9), (3, 7), (7, 20), (4, 11)], range(1, 31))
+    needle = obs.observable(lambda c: c == secret, name="needle", reads=1, change=lambda c: 0.0)
+    with pytest.raises(ConvergenceError, match="this complex alone"):
+        Ensemble(Space(30, 1), {"f(1)": 1, needle: -1000}).log_prob(secret)
+
+
+def test_draws_too_large_for_a_chain_are_refused_at_once():
+    with pytest.raises(maxent.TooLargeError, match="a chain holds at most"):
+        Ensemble(Space(10**5, 2), {"f(1)": 0, "f(2)": 0}).sample()
+
+
+def test_every_parameter_meets_the_rule():
+    c = Complex(nx.powerlaw_cluster_graph(150, 2, 0.3, seed=1))
+    c = c.with_attributes({"g": dict(zip(c.vertices, np.arange(150) % 8, strict=True))})
+    fit = maxent.fit(c, 'mix("g", 1) + gw_s_star(0.3)', seed=1)
+    assert len(fit.diagnostics) > 36 - np.isinf(fit.theta).sum()
+    assert fit.diagnostics["ess"].min() >= 100 and fit.diagnostics["r_hat"].max() < 1.08
+
+
 def test_a_stiff_taper_gives_uniform_graphs():
     fit = maxent.solve(Space(30, 1), {"f(1)": 60}, taper={"f(1)": 50}, seed=1)
     draws = fit.ensemble.sample(200, seed=1)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ from maxent.space import Space
 from maxent.taper import Taper
 from observables.complex import Complex
 from observables.custom import observable
-from observables.errors import InputError
+from observables.errors import InputError, as_path
 from observables.labels import label_array, label_index
 from observables.model import Model
 from observables.parsing import as_terms, parse
@@ -49,7 +48,7 @@ _NUMBERS = ("log_z", "entropy", "log_likelihood", "mean_penalty")
 def load(path: str | PathLike[str], terms: Any = None) -> Fit:
     """The fit that `Fit.save` wrote. `terms` passes back your own: as a list, or by name in a mapping."""
     try:
-        document = parsed_json(text_of(Path(path)))
+        document = parsed_json(text_of(as_path(path)))
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise InputError("it is not a saved fit; to open data, use maxent.read")
         if document.get("version") != VERSION:

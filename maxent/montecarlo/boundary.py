@@ -44,13 +44,14 @@ class Hull:
         centres: Sequence[np.ndarray],
         rng: np.random.Generator,
     ) -> None:
-        self.systems, self.centres, self.rng = systems, centres, rng
+        self.systems = [System(each.space, each.model, sum_out=False) for each in systems]
+        self.centres, self.rng = centres, rng
         self.target, model = np.dot(copies, centres), systems[0].model
         self.searched = ~model.per_vertex | (model.size <= _MOST_SEARCHED)
         self.seen = np.zeros((0, model.size))
         self._tested: list[np.ndarray] = []
         self.sides = [side for side in _counting_sides(systems, copies, self.target) if self._can_leave(side)]
-        self.sides += _independent_sides(systems, copies, self.target, self.sides)
+        self.sides += _independent_sides(self.systems, copies, self.target, self.sides)
         self.surrounded = self.searched.sum() > _MOST_SEARCHED
         """Whether there is no further side to look for."""
 

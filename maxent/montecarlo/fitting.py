@@ -115,8 +115,9 @@ def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> tuple[Sampl
         else problem.target / group.copies
         for group in groups
     ]
-    plain = [System(group.space, group.model, sum_out=False) for group in groups]
-    hull = Hull(plain, problem.copies, centres, rng)
+    hull = Hull(
+        [System(group.space, group.model, problem.taper) for group in groups], problem.copies, centres, rng
+    )
     while True:
         with suppress(_OnSide):
             return _fit_on_face(problem, hull, solver, rng)

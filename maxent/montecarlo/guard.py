@@ -10,7 +10,7 @@ from maxent.montecarlo.chain import Chain, Tilt
 from maxent.montecarlo.motifs import log_choose
 from maxent.montecarlo.moves import COUNT, PENALTY
 from maxent.montecarlo.phase import Phase
-from maxent.montecarlo.rivals import Rival, Rivals
+from maxent.montecarlo.rivals import NEAR, Rival, Rivals
 from maxent.montecarlo.system import System
 from observables.filling import count_candidates
 from solvers.errors import ConvergenceError
@@ -22,6 +22,7 @@ _FOLLOWED = 5
 _WORK_PER_SIMPLEX = 3000  # of the chains' effort, what pays for one simplex in the largest rival of each kind
 _LEAST_SIMPLICES, _MOST_SIMPLICES = 1000, 100_000
 _SURVEYED = 400
+_BESIDE = 0.3
 
 
 class _Weight(NamedTuple):
@@ -51,12 +52,11 @@ def refuse_outweighed(phases: Sequence[Phase], tilt: Tilt, rng: np.random.Genera
     ceiling = max(log_z_range(phase, tilt)[1] for phase in phases) + _LIGHT
     near = [rival for rival in rivals if rival.is_near(own.log)]
     for rival in near:
-        if rival.layers is None and not any(_contains(phase, rival) for phase in phases):
-            raise _refusal(
-                major, rival, rival.log_weight - own.log, "is too large to visit, and is forecast to be"
-            )
-        if rival.log_weight > ceiling and not rival.planted:
+        if rival.log_weight > ceiling and rival.layers and not rival.planted:
             raise _refusal(major, rival, rival.log_weight - ceiling + _LIGHT, "is at least")
+        unexplained = rival.log_weight > ceiling or not any(_is_beside(each, rival) for each in phases)
+        if rival.layers is None and rival.log_weight > own.log - NEAR and unexplained:
+            raise _refusal(major, rival, rival.log_weight - own.log, "is too large to visit, and is about")
     for rival in [each for each in near if each.layers][: _FOLLOWED * (3 if system.is_small else 1)]:
         _follow(rival, phases, major, tilt, rng)
 
@@ -91,9 +91,10 @@ def _joins(phase: Phase, records: np.ndarray) -> bool:
     return bool(phase.spans(records[0]).all(axis=1).any())
 
 
-def _contains(phase: Phase, rival: Rival) -> bool:
-    """Whether the phase's own draws have statistics like the rival's."""
-    return bool(phase.spans(rival.x[None]).all())
+def _is_beside(phase: Phase, rival: Rival) -> bool:
+    """Whether the rival is only the phase's own shape, without its defects."""
+    close = abs(rival.x - phase.records[..., :COUNT].mean(axis=(0, 1))) <= _BESIDE * abs(rival.x)
+    return bool((close | phase.spans(rival.x)).all())
 
 
 def _gap(

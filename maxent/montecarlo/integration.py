@@ -21,6 +21,7 @@ from maxent.montecarlo.system import WALL, System
 from solvers.errors import ConvergenceError
 
 _BATCHES = 4
+_MOST_ROUGH = 3  # errors; beyond that the nodes have missed part of the integrand, by an unknown amount
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,7 @@ class Path:
     def spaced(self, even: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """t, and its derivative, for points from 0 to 1. Strong couplings do their work early, so t starts slowly."""
         strength, taper = 0.01 + abs(self._couplings).sum() / 4, self.tilt.taper
+        strength += np.expm1(min(self.system.upper_gain(self.tilt), 300))
         if taper:
             strength += 2 * (taper.tau * (abs(taper.centre) + 1)).max() + 2 * taper.pins.prod(axis=1).max(
                 initial=0
@@ -123,6 +125,10 @@ def log_partition(
         raise ConvergenceError(
             f"ln Z cannot be estimated: integrating to and from independent simplices gave values {2 * gap:.3g} "
             f"apart, against an error of {error:.2g}, so a phase transition lies between"
+        )
+    if tolerance is not None and roughness > _MOST_ROUGH * max(error, tolerance):
+        raise ConvergenceError(
+            "ln Z cannot be estimated: the path from independent simplices has a sudden step"
         )
     return reference - weights @ means, float(np.hypot(max(error, gap * (gap > 3 * error)), roughness))
 

@@ -17,7 +17,7 @@ from maxent.montecarlo.guard import refuse_outweighed
 from maxent.montecarlo.integration import log_partition
 from maxent.montecarlo.moves import COUNT, PENALTY
 from maxent.montecarlo.phase import LEAST_EFFECTIVE, Budget, Phase, branched, each_chain
-from maxent.montecarlo.starts import explore
+from maxent.montecarlo.starts import explore, refuse_oversized
 from maxent.montecarlo.system import System
 from maxent.phases import sampled_phases
 from maxent.space import Space
@@ -26,6 +26,7 @@ from observables.complex import Complex
 from observables.errors import TooLargeError
 from observables.model import Model
 from solvers.diagnostics import mean_variance
+from solvers.errors import ConvergenceError
 from solvers.sampling import Mixture, Sample
 
 T = TypeVar("T")
@@ -149,10 +150,16 @@ class ChainLaw(Law):
 
     @cached_property
     def evidence(self) -> Evidence:
+        refuse_oversized(self.system, self.system.tilt(self.theta))
         budget = Budget.for_size(10 * self.space.n + sum(map(len, self.system.base)))
         phases = explore(self.system, self.system.tilt(self.theta), budget, self._rng(0))
         found = Evidence(phases, sampled(phases, self.theta, self._rng(2), final=True), 0 * self.theta)
-        refuse_outweighed(phases, self.system.tilt(self.theta), self._rng(3))
+        try:
+            refuse_outweighed(phases, self.system.tilt(self.theta), self._rng(3))
+        except ConvergenceError as error:
+            raise ConvergenceError(
+                f"{error}. A fit with layered=True or taper=True may have no such phase"
+            ) from None
         return found
 
     @cached_property
@@ -191,6 +198,10 @@ class ChainLaw(Law):
             "log_z": self._log_z[1],
             "entropy": float(np.linalg.norm([self._log_z[1], energy, self.penalty_error])),
         }
+
+    def is_on_face(self, x: np.ndarray, blur: np.ndarray | float = 0) -> bool:
+        """Chains add up changes, so their means are blurred."""
+        return super().is_on_face(x, blur + 1e-9 * abs(x))
 
     def exact_mean(self, query: Model) -> np.ndarray:
         raise TooLargeError("this ensemble is known only through its chains")

@@ -26,6 +26,7 @@ _PATIENCE = 3e8  # the most effort that goes into a sample beyond the least acce
 _MOST_RECORDS = 8192
 _SLOW_R_HAT = 1.08  # what every statistic must meet, as it must `LEAST_EFFECTIVE`
 _SHAPE_R_HAT = 1.1
+_FROZEN_R_HAT, _FROZEN_WORK = 1.3, 5e7
 _SPARED = 0.1  # among many statistics, chance alone makes this share look slower than they are
 
 
@@ -137,6 +138,11 @@ class Phase:
             raise self._unmixed(records)
         return np.array(records)
 
+    def _give_up_if_frozen(self, discord: float, begun: float) -> None:
+        """In a small space, chains that are still far apart after many thousands of sweeps will stay so."""
+        if self.system.is_small and discord > _FROZEN_R_HAT and self.budget.spent - begun > _FROZEN_WORK:
+            raise self._unmixed([*self.records])
+
     def _refresh(self) -> None:
         for chain in self.chains:
             chain.refresh(self.system.value)
@@ -154,7 +160,7 @@ class Phase:
         if self.records.shape[1] >= 8:
             text += f"; R-hat was {_worst(r_hat(self.records), max, 1):.2f}"
             text += f" and the effective sample size {_worst(effective_size(self.records), min, 0):.0f}"
-        return ConvergenceError(f"the chains did not mix in the {self.budget.limit:.0e} moves allowed{text}")
+        return ConvergenceError(f"the chains did not mix in {self.budget.spent:.0e} moves{text}")
 
     def settle(self, tilt: Tilt, may_part: bool = False) -> None:
         """Run for ever longer until the chains agree with one another and with their own past."""
@@ -181,6 +187,7 @@ class Phase:
                 )
                 if wide and np.ptp(late) > 5 * np.median(abs(late - early)):
                     raise Apart(late)
+            self._give_up_if_frozen(discord, begun)
             length *= 2
             self._refresh()
         self.memory, self._begun = (
@@ -227,6 +234,7 @@ class Phase:
                 )
                 return records
             if not agreed:
+                self._give_up_if_frozen(_worst(r_hats, max, 1), begun)
                 records = records[:, records.shape[1] // 4 :]  # the start may not have been forgotten
             more = (
                 int(records.shape[1] * np.clip(1.1 * effective / found - 1, 0.25 if agreed else 0.7, 4)) + 1

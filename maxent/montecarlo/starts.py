@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import expit
 
 from maxent import work
-from maxent.montecarlo.chain import EVERYWHERE, Chain, Tilt
+from maxent.montecarlo.chain import EVERYWHERE, MAX_SIMPLICES, Chain, Tilt
 from maxent.montecarlo.integration import Path
 from maxent.montecarlo.phase import Apart, Budget, Phase, branched
 from maxent.montecarlo.system import System
+from observables.errors import TooLargeError
 from observables.filling import candidates, count_candidates
 
 MAX_VISITED = comb(2000, 2)
@@ -23,6 +24,23 @@ _FEW_WEIGHTS = 10
 def visits_complete(system: System) -> bool:
     """A taper rules the complete complex out by itself, unless it is near the targets."""
     return system.most <= (2000 if system.taper else MAX_VISITED)
+
+
+def refuse_oversized(system: System, tilt: Tilt) -> None:
+    """Where no coupling holds the lowest simplices back, there are at least as many as if they were independent."""
+    rising = np.repeat(
+        [each.nonnegative for each in system.inner.statistics],
+        [len(each.names) for each in system.inner.statistics],
+    )
+    held = ~system.independent & ((tilt.theta > 0) | (~rising & (tilt.theta != 0)))
+    if system.most > MAX_SIMPLICES and not tilt.taper and not held.any():
+        family = system.reference
+        if (
+            count := family.trials @ expit(-family.weights @ (tilt.theta * system.independent))
+        ) > MAX_SIMPLICES:
+            raise TooLargeError(
+                f"a draw would have over {count:,.0f} simplices, and a chain holds at most {MAX_SIMPLICES:,}"
+            )
 
 
 def explore(

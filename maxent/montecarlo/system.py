@@ -124,6 +124,17 @@ class System:
         """Whether no term has to be recomputed in Python."""
         return all(isinstance(change, Change) for change, _ in self.programme.changes)
 
+    def upper_gain(self, tilt: Tilt) -> float:
+        """About the most by which the weights on one simplex above the lowest dimension lower H."""
+        n, rng, gain = len(self.model.frame.labels), np.random.default_rng(0), 0.0
+        theta = (tilt.theta - WALL * self.walls) * self.independent
+        for dim in {part.dim for part, _ in self.inner.weights} & set(self.dims[1:]):
+            rows = np.sort(
+                [rng.choice(n, dim + 1, replace=False) for _ in range(1 if self.inner.counts_only else 50)]
+            )
+            gain = max(gain, -(self.inner.weight_matrix(rows) @ theta).min())
+        return gain
+
     def top_chance(self, theta: np.ndarray) -> float:
         return float(self._top_lean < 0 if self._top_lean else expit(-theta @ self.per_top))
 
