@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 import textwrap
+import unicodedata
 from abc import ABC, abstractmethod
 from html import escape
 from typing import Any, TypeAlias
@@ -10,6 +12,26 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 Block: TypeAlias = str | dict[str, Any] | pd.DataFrame
+
+_NAMED = 3  # statistics that share a note; a term can have thousands
+_SPELLED = {"−": "-", "–": "-", "±": "+/-", "≤": "<=", "≥": ">=", "∞": "inf", "·": "*", "×": "x", "→": "->"}
+_SPELLED |= {"λ": "lambda", "Λ": "Lambda", "\N{COMBINING MACRON}": "bar"}
+
+
+def printable(text: str) -> str:
+    """The text, with whatever standard output cannot encode spelled out: θ as theta."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if text.isascii():
+        return text
+    return "".join(each if each.encode(encoding, "ignore") else _spelled(each) for each in text)
+
+
+def _spelled(character: str) -> str:
+    name = unicodedata.name(character, "").split()
+    if character not in _SPELLED and len(name) == 4 and name[0] == "GREEK":
+        return name[-1].title() if character.isupper() else name[-1].lower()
+    # An escape, unlike a question mark, keeps different labels apart.
+    return _SPELLED.get(character) or character.encode("ascii", "backslashreplace").decode()
 
 
 def figure(value: Any) -> str:
@@ -43,14 +65,17 @@ class Reported(ABC):
 
 
 class Report(str):
-    """Plain text with an HTML view, from a title and blocks: paragraphs, facts by name, and tables."""
+    """Plain text with an HTML view, from a title and blocks: paragraphs, facts by name, and tables.
+
+    The text is fit to print on the console at hand; the HTML keeps every character.
+    """
 
     title_text: str
     blocks: tuple[Block, ...]
 
     @classmethod
     def of(cls, title: str, *blocks: Block) -> Report:
-        report = cls("\n\n".join([title, *map(_text, blocks)]))
+        report = cls(printable("\n\n".join([title, *map(_text, blocks)])))
         report.title_text, report.blocks = title, blocks
         return report
 
@@ -62,13 +87,19 @@ class Report(str):
 
 
 def _text(block: Block) -> str:
+    """Characters are spelled out before the layout, so that columns stay in line."""
     if isinstance(block, str):
-        return textwrap.fill(block, 100, break_long_words=False, break_on_hyphens=False)
+        return textwrap.fill(printable(block), 100, break_long_words=False, break_on_hyphens=False)
     if isinstance(block, dict):
-        width = max(map(len, block)) + 2
-        return "\n".join(f"{name:<{width}}{figure(value)}" for name, value in block.items())
+        width = max(len(printable(name)) for name in block) + 2
+        return "\n".join(f"{printable(name):<{width}}{figure(value)}" for name, value in block.items())
+    table = block.map(figure).map(printable).rename(index=_label, columns=_label)
     with pd.option_context("display.max_colwidth", None):
-        return "\n".join(line.rstrip() for line in block.map(figure).to_string(index_names=False).split("\n"))
+        return "\n".join(line.rstrip() for line in table.to_string(index_names=False).split("\n"))
+
+
+def _label(label: Any) -> Any:
+    return printable(label) if isinstance(label, str) else label
 
 
 def _html(block: Block) -> str:
@@ -88,6 +119,9 @@ def _html(block: Block) -> str:
 def significance_report(table: pd.DataFrame) -> Report:
     """The table that `Fit.test` returns, with its notes set apart."""
     shown = table.drop(columns="note").rename(columns={"p_value": "p-value", "p_plain": "plain p"})
-    notes = [f"{name}, {row['null']}: {row['note']}" for name, row in table.iterrows() if row["note"]]
+    notes = []
+    for (null, note), rows in table[table["note"] != ""].groupby(["null", "note"], sort=False):
+        names = ", ".join(rows.index[:_NAMED]) + f" and {len(rows) - _NAMED:,} more" * (len(rows) > _NAMED)
+        notes.append(f"{names}, {null}: {note}")
     legend = '"expected", z and the p-value allow for the fitted statistics; "plain p" does not.'
-    return Report.of("Test", shown, *notes[:12], *[legend] * bool((table["expected"] != table["mean"]).any()))
+    return Report.of("Test", shown, *notes, *[legend] * bool((table["expected"] != table["mean"]).any()))
