@@ -110,6 +110,11 @@ def check(fit: Fit, terms: Any, count: int, rng: np.random.Generator, given: int
         histograms
     )
     notes += filter(None, [cut_note(fit, top) if query is None else ""])
+    if fit.model.per_vertex.any():
+        notes.append(
+            "The draws' degrees scatter about the data's, which can make a statistic miss even if the model is "
+            "true. A test allows for that; a check does not."
+        )
     return Check(
         table.set_index([*first, "value"]).reset_index(),
         brief.set_index(first).reset_index(),

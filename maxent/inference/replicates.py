@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from maxent import nulls
+from maxent import nulls, work
 from maxent.distribution import Distribution
+from maxent.inference.fibres import Fibre
+from maxent.layered import Layer
 from maxent.space import Space
 from observables.complex import Complex
 from observables.errors import InputError, whole_number
@@ -18,6 +21,17 @@ if TYPE_CHECKING:
     from maxent.result import Fit
 
 Measure = Callable[[Complex], list[np.ndarray]]
+
+BLOCKS = 8
+"""Conditional draws come in this many blocks with their own seeds, so that workers do not matter."""
+
+
+def complexes_of(fit: Fit) -> Sequence[Complex]:
+    if fit.observed is None:
+        raise InputError(
+            "this fit was made from targets, so there are no data to hold against it; use maxent.fit"
+        )
+    return fit.observed.complexes
 
 
 def replicated(
@@ -31,22 +45,45 @@ def replicated(
 
     Pooled complexes are summed. Vectors of unequal length, such as histograms, are padded with zeros.
     """
-    if fit.observed is None:
-        raise InputError(
-            "this fit was made from targets, so there are no data to hold against it; use maxent.fit"
-        )
+    complexes = complexes_of(fit)
     whole_number(count, "count", 2)
     ensembles, totals = nulls.ensembles(fit, given) if given is not None else fit.ensembles, []
     for ensemble in dict.fromkeys(ensembles):
         own = [i for i, each in enumerate(ensembles) if each is ensemble]
-        measure = measure_for(fit.spaces[own[0]], ensemble, fit.observed.complexes[own[0]])
-        rows = [measure(fit.observed.complexes[i]) for i in own] + ensemble.each_draw(
-            measure, count * len(own), rng
-        )
+        measure = measure_for(fit.spaces[own[0]], ensemble, complexes[own[0]])
+        rows = [measure(complexes[i]) for i in own] + ensemble.each_draw(measure, count * len(own), rng)
         totals.append(
             [_stacked(each).reshape(count + 1, len(own), -1).sum(axis=1) for each in zip(*rows, strict=True)]
         )
     return [reduce(_added, each) for each in zip(*totals, strict=True)]
+
+
+def conditioned(
+    fibre: Fibre,
+    uppers: Sequence[Sequence[Layer]],
+    measures: Sequence[Measure],
+    count: int,
+    rng: np.random.Generator,
+) -> list[np.ndarray]:
+    """The same matrices for draws from a fibre. Each of its cases has layers to draw on top, and a measure."""
+
+    def summed(complexes: Iterable[Complex]) -> list[np.ndarray]:
+        found = (measure(c) for measure, c in zip(measures, complexes, strict=True))
+        return [_stacked(each).sum(axis=0) for each in zip(*found, strict=True)]
+
+    def draw(own: np.random.Generator) -> list[np.ndarray]:
+        parts = zip(fibre.cases, fibre.draw(own), uppers, strict=True)
+        return summed(case.grown(rows, upper, own) for case, rows, upper in parts)
+
+    shares = [(range(i, count, BLOCKS), own) for i, own in enumerate(rng.spawn(BLOCKS))]
+    blocks = work.parallel(
+        lambda share: [draw(share[1]) for _ in share[0]],
+        shares,
+        "Drawing given the fitted statistics",
+        light=max(case.space.n for case in fibre.cases) < 30,
+    )
+    rows = chain([summed(case.data for case in fibre.cases)], *blocks)
+    return [_stacked(each) for each in zip(*rows, strict=True)]
 
 
 def _stacked(vectors: tuple[np.ndarray, ...]) -> np.ndarray:

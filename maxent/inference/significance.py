@@ -1,142 +1,221 @@
 """Is a feature of the data more than the fitted null explains?
 
-The data match the fitted statistics exactly, while draws scatter about them. Much of a draw's variance
-comes from that scatter, which makes a plain test far too conservative. So each statistic is regressed on the
-draws' scores, and the data are judged by their residual at a score of zero.
+The data match the fitted statistics exactly, while draws scatter about them. That scatter widens a plain test, and
+shifts any statistic that is curved in them. So the draws hold the fitted statistics fixed where they can, and a
+regression on the scores allows for the rest.
+
+Only the lowest redrawn layer can be held. Holding a count above it would weigh each lower skeleton by that count's
+chance among its φ candidates, which depends on θ. Layers above what a statistic reads play no part in its test.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from maxent import nulls
 from maxent.distribution import Distribution
-from maxent.ensemble import Ensemble
+from maxent.inference.adjustment import Ranking, ranked, regressed, varies
 from maxent.inference.checking import cut_note
-from maxent.inference.replicates import Measure, replicated, two_sided
-from maxent.nulls import null_names
+from maxent.inference.fibres import Case, Fibre, fibre_of
+from maxent.inference.replicates import Measure, complexes_of, conditioned, replicated
 from maxent.space import Space
 from observables.complex import Complex
 from observables.model import Model
-from observables.term import Term
+from observables.term import Term, Terms
 
 if TYPE_CHECKING:
     from maxent.result import Fit
 
-_POWERS = 4
+MOST_SCORES = 30
+"""Draws of k scores lie on a shell, √(k/2) of its widths from the data at its centre. Past this, that is about 4."""
+
+EXACT = "exact, given the fitted statistics"
+UNADJUSTED = (
+    "too few draws to adjust for the fitted statistics, or none near the data's, so they are ranked as drawn"
+)
+WITHHELD = "no p-value: the draws cannot hold the fitted degrees, whose scatter biases the plain test too"
 
 
 def significance(
     fit: Fit, terms: Any, count: int, rng: np.random.Generator, given: int | None, adjust: bool
 ) -> pd.DataFrame:
-    query, tables = Model.of(terms, fit.spaces[0].frame), []
-    for kept, null in null_names(fit, given).items():
-        layers = [
-            (dim, each)
-            for dim, each in zip(fit.layers or [-1], fit.estimates, strict=True)
-            if kept is None or dim > kept
-        ]
-        # Regression needs many draws for each covariate, so many vertex scores are summarised.
-        room = count / 4 - sum((~each.model.per_vertex).sum() for _, each in layers)
-        whole = sum(each.model.per_vertex.sum() for _, each in layers) <= room
-
-        def measure_for(
-            space: Space, ensemble: Distribution, _: Complex, layers: Any = layers, whole: bool = whole
-        ) -> Measure:
-            own = Model.of(terms, space.frame)
-            scores = [
-                _Scores(Model.of(each.model.terms, space.frame), ensemble, dim, whole)
-                for dim, each in layers
-                if adjust
-            ]
-            return lambda c: [own.value(c), np.concatenate([np.zeros(0), *(each(c) for each in scores)])]
-
-        values, scores = replicated(fit, kept, measure_for, count, rng)
-        tables.append(_tested(values, scores, query, fit, adjust).assign(null=null))
-    table = pd.concat(tables)
+    query = Model.of(terms, fit.spaces[0].frame)
+    table = pd.concat(
+        _table(_Null(fit, query, kept, count, rng, adjust)).assign(null=name)
+        for kept, name in nulls.null_names(fit, given).items()
+    )
     return table[["null", *table.columns[:-1]]]
 
 
-class _Scores:
-    """One layer's fitted statistics, less their means given the skeleton below. `dim` is -1 without layers."""
+class _Null:
+    """The fit with the data's skeleton of dimension `kept`, which is None without layers."""
 
-    def __init__(self, model: Model, ensemble: Distribution, dim: int, whole: bool) -> None:
-        self.model, self.dim, self.whole = model, dim, whole
-        self.fixed = ensemble.law.own_mean if isinstance(ensemble, Ensemble) else None
-        self.layer: Any = (
-            None
-            if self.fixed is not None
-            else dict(zip(ensemble.space.free_dims, getattr(ensemble, "layers", ()), strict=False)).get(dim)
+    def __init__(
+        self, fit: Fit, query: Model, kept: int | None, count: int, rng: np.random.Generator, adjust: bool
+    ) -> None:
+        self.fit, self.query, self.kept, self.count, self.rng = fit, query, kept, count, rng
+        self.adjust = adjust
+        dims = fit.layers or [max(space.max_dim for space in fit.spaces)]
+        self.layers = {
+            d: each for d, each in zip(dims, fit.estimates, strict=True) if kept is None or d > kept
+        }
+        self.lowest = min(self.layers)
+        # For each component of the query, the highest layer that it reads.
+        tops = [dims[-1] if term.reads is None or kept is None else term.reads for term in query.terms]
+        self.tops = np.repeat(np.minimum(tops, dims[-1]), [len(each.names) for each in query.statistics])
+
+    @cached_property
+    def ensembles(self) -> list[Distribution]:
+        return self.fit.ensembles if self.kept is None else nulls.ensembles(self.fit, self.kept)
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        terms = self.layers[self.lowest].model.terms
+        distinct = {id(space): space for space in self.fit.spaces}
+        models = {key: Model.of(terms, space.frame) for key, space in distinct.items()}
+        cases = []
+        for c, space in zip(complexes_of(self.fit), self.fit.spaces, strict=True):
+            model = models[id(space)]
+            if self.kept is not None:
+                space = Space.around(
+                    c.skeleton(self.kept) if self.kept >= 0 else space.base, self.kept, self.lowest
+                )
+            cases.append(Case(c, space, model))
+        return cases
+
+    @cached_property
+    def fibre(self) -> Fibre | None:
+        lowest = self.layers[self.lowest]
+        return fibre_of(self.cases, lowest.finite_theta, lowest.face, lowest.problem.taper, self.rng)
+
+    def loose(self, dim: int) -> np.ndarray:
+        """Which of a layer's components vary among the draws that the test uses."""
+        held = self.fibre if dim == self.lowest else None
+        return held.loose if held else np.ones(self.layers[dim].model.size, bool)
+
+    def overfits(self, top: int) -> bool:
+        """Whether vertex parameters are loose, with too few complexes to average their scatter away."""
+        loose = [each.model.per_vertex & self.loose(dim) for dim, each in self.layers.items() if dim <= top]
+        return sum(map(np.sum, loose)) > len(self.cases)
+
+    def surrounds(self, top: int) -> bool:
+        """Whether draws can come near the data's scores. Leverage does not see a hole in their middle."""
+        loose = {dim: self.loose(dim).sum() for dim in self.layers if dim <= top}
+        split = any(len(self.layers[dim].phases[0]) > 1 for dim, size in loose.items() if size)
+        return sum(loose.values()) <= MOST_SCORES and not self.overfits(top) and not split
+
+    def measure(
+        self, terms: Terms, dims: Sequence[int], space: Space, ensemble: Distribution, *_: Any
+    ) -> Measure:
+        """The terms' values, then the scores of each of these layers."""
+        scores = [
+            partial(
+                _scores,
+                Model.of(self.layers[dim].model.terms, space.frame),
+                dim,
+                self.loose(dim),
+                _layers(ensemble).get(dim) if dim > self.lowest else None,
+            )
+            for dim in dims
+        ]
+        value = Model.of(terms, space.frame).value
+        return lambda c: [value(c), *(each(c) for each in scores)]
+
+    @cached_property
+    def plain(self) -> list[np.ndarray]:
+        """Values on the fitted ensemble's own draws, with scores if there will be no other draws."""
+        needed = self.layers if self.adjust and not self.fibre else ()
+        dims = [dim for dim in needed if dim <= self.tops.max() and self.surrounds(dim)]
+        return replicated(
+            self.fit, self.kept, partial(self.measure, self.query.terms, dims), self.count, self.rng
         )
 
-    def __call__(self, c: Complex) -> np.ndarray:
-        expected = self.layer.expected(c) if hasattr(self.layer, "expected") else self.fixed
-        if expected is None:
-            return np.zeros(0)
-        scores = self.model.value(c if self.dim < 0 else c.skeleton(self.dim)) - expected
-        found = [scores[~self.model.per_vertex]]
-        for _, statistic, place in self.model:
-            if statistic.per_vertex:
-                own, mean = scores[place], expected[place]
-                # The degrees' own scatter shifts any statistic that is curved in them, such as triangles.
-                found.append(np.array([own**2 @ (1 / (mean + 0.5))]))
-                found.append(own if self.whole else own @ (np.log1p(mean)[:, None] ** np.arange(_POWERS)))
-        return np.concatenate(found)
+    def conditioned(self, fibre: Fibre, top: int) -> list[np.ndarray]:
+        """Values and scores on the fibre's draws, for the components that read up to this layer."""
+        terms = Terms(tuple(term for term, _, place in self.query if (self.tops[place] == top).all()))
+        dims = [dim for dim in self.layers if dim <= top and self.loose(dim).any() and self.surrounds(top)]
+        shared = dict(zip(self.ensembles, self.fit.spaces, strict=True))
+        measures = {each: self.measure(terms, dims, space, each) for each, space in shared.items()}
+        uppers = [
+            [layer for dim, layer in _layers(each).items() if self.lowest < dim <= top]
+            for each in self.ensembles
+        ]
+        return conditioned(fibre, uppers, [measures[each] for each in self.ensembles], self.count, self.rng)
+
+    def ranking(self, top: int) -> Ranking:
+        """The adjusted test of the components that read up to this layer."""
+        values = self.plain[0][:, self.tops == top]
+        if self.overfits(top):
+            unknown = np.full(values.shape[1], np.nan)
+            return Ranking(unknown, unknown, unknown, ~varies(values), WITHHELD)
+        scores, remarks = self.plain[1 : 2 + top - self.lowest], self.fibre.remarks if self.fibre else ()
+        if self.fibre:
+            values, *scores = self.conditioned(self.fibre, top)
+        surrounded = self.surrounds(top)
+        if (
+            self.fibre
+            and top == self.lowest
+            and surrounded
+            and not any(varies(each).any() for each in scores)
+        ):
+            found = replace(ranked(values), note=EXACT)
+        else:
+            adjusted = regressed(values, np.hstack(scores)) if surrounded else None
+            found = adjusted or replace(ranked(values), note=UNADJUSTED)
+        return replace(found, note="; ".join(filter(None, (found.note, *remarks))))
 
 
-def _tested(values: np.ndarray, scores: np.ndarray, query: Model, fit: Fit, adjust: bool) -> pd.DataFrame:
-    draws = values[1:]
-    constant = np.ptp(draws, axis=0) <= 1e-11 * abs(draws).max(axis=0)
-    mean, sd, standardised = draws.mean(axis=0), draws.std(axis=0, ddof=1), values
-    fitted = np.repeat(
-        [term in fit.terms for term in query.terms], [len(each.names) for each in query.statistics]
+def _layers(ensemble: Distribution) -> dict[int, Any]:
+    return dict(zip(ensemble.space.free_dims, getattr(ensemble, "layers", ()), strict=False))
+
+
+def _scores(model: Model, dim: int, loose: np.ndarray, layer: Any, c: Complex) -> np.ndarray:
+    """A layer's statistics, less their means given the skeleton below if that is redrawn too."""
+    expected = 0 if layer is None else layer.expected(c) if hasattr(layer, "expected") else None
+    return np.zeros(0) if expected is None else (model.value(c.skeleton(dim)) - expected)[loose]
+
+
+def _table(null: _Null) -> pd.DataFrame:
+    fit, query, values = null.fit, null.query, null.plain[0]
+    plain = ranked(values)
+    expected, z, p_value, determined = (
+        each.copy() for each in (plain.expected, plain.z, plain.p_value, plain.determined)
     )
-    expected, spread = mean, sd
-    adjusted = adjust and scores.shape[1] < len(draws) / 2
-    if adjusted:
-        predicted, error, residuals = _regressed(values, scores)
-        explained = (error < 1e-6 * sd) & ~constant
-        fitted, usable = fitted | explained, ~(explained | constant)
-        expected, spread, standardised = (
-            np.where(usable, predicted, mean),
-            np.where(usable, error, sd),
-            np.where(usable, residuals, values),
-        )
-    notes = [_note(fit, term) for term, statistic, _ in query for _ in statistic.names]
+    methods = np.full(query.size, "", object)
+    for top in np.unique(null.tops[null.tops >= null.lowest]).tolist() if null.adjust else ():
+        own, found = null.tops == top, null.ranking(top)
+        expected[own], z[own], p_value[own] = found.expected, found.z, found.p_value
+        determined[own], methods[own] = found.determined, found.note
+    terms = [term for term, statistic, _ in query for _ in statistic.names]
     flags = np.select(
-        [constant, fitted], ["no variance under this null", "fitted, so it cannot test the model"], ""
+        [plain.determined, [term in fit.terms for term in terms], determined],
+        [
+            "no variance under this null",
+            "fitted, so it cannot test the model",
+            "no variance given what is fitted, so it cannot test the model",
+        ],
+        "",
     )
-    skipped = "too few draws to adjust" * (adjust and not adjusted)
     columns = {
         "observed": values[0],
-        "mean": mean,
-        "sd": sd,
+        "mean": plain.expected,
+        "sd": values[1:].std(axis=0, ddof=1),
         "expected": expected,
-        "z": np.divide(values[0] - expected, spread, out=np.full(len(mean), np.nan), where=~constant),
-        "p_value": two_sided(standardised),
-        "p_plain": two_sided(values),
+        "z": np.where(determined & ~plain.determined, 0, z),
+        "p_value": p_value,
+        "p_plain": plain.p_value,
         "note": [
-            "; ".join(filter(None, (flag, skipped, note))) for flag, note in zip(flags, notes, strict=True)
+            "; ".join(filter(None, (flag, method, _note(fit, term))))
+            for flag, method, term in zip(flags, methods, terms, strict=True)
         ],
     }
     return pd.DataFrame(columns, query.names)
-
-
-def _regressed(values: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From a regression on the draws: the prediction for the data, its error, and every row's studentised residual."""
-    centred = scores - scores[1:].mean(axis=0)
-    sd = centred[1:].std(axis=0)
-    design = np.column_stack([np.ones(len(scores)), centred[:, sd > 1e-9] / sd[sd > 1e-9]])
-    left, singular, right = np.linalg.svd(design[1:], full_matrices=False)
-    kept = singular > 1e-8 * singular[0]
-    basis = np.vstack([design[0] @ right[kept].T / singular[kept], left[:, kept]])
-    residuals, leverage = values - basis @ (basis[1:].T @ values[1:]), (basis**2).sum(axis=1)
-    sigma = np.sqrt((residuals[1:] ** 2).sum(axis=0) / (len(values) - 1 - kept.sum()))
-    # A draw pulls the fit toward itself, and the data, which are left out, do not.
-    scale = np.sqrt(np.r_[1 + leverage[0], np.maximum(1 - leverage[1:], 1e-12)])
-    return values[0] - residuals[0], sigma * scale[0], residuals / scale[:, None]
 
 
 def _note(fit: Fit, term: Term) -> str:
