@@ -95,5 +95,46 @@ def calibration(replicates=600):
         )
 
 
+def level(replicates=1000, count=39):
+    """How often a test rejects its true model. With 39 draws, p ≤ 0.05 means beyond every draw, on either side."""
+    n, rng = 40, np.random.default_rng(0)
+    people = pd.DataFrame({"class": np.arange(n) % 3, "age": rng.uniform(0, 2, n)}, range(1, n + 1))
+    graphs, degrees = maxent.Space(n, 1, attributes=people), rng.normal(1.0, 0.6, n)
+    given = maxent.Space.given(maxent.Delta(n, [0.45], attributes=people).sample(1, seed=1)[0], 1, 2)
+    # Sums of real numbers seldom tie, so a test of them can use all of its 5%.
+    shared, same = "gw_s_star(0.5)", 'match("class", 1)'
+
+    def case(space, theta, statistic, pooled=1):
+        name = " + ".join(theta) + f", {pooled} pooled" * (pooled > 1)
+        return name, maxent.Ensemble(space, theta), pooled, list(theta), {"space": space}, statistic
+
+    def redrawn(terms, statistic):
+        truth = maxent.fit(maxent.Delta(n, [0.3, 0.4]).sample(1, seed=1)[0], terms, layered=True).ensemble
+        return f"{terms}, all redrawn", truth, 1, terms, {"layered": True}, statistic
+
+    for name, truth, pooled, terms, options, statistic in [
+        case(graphs, {"f(1)": 2.0, same: -1.2}, shared),
+        case(graphs, {"f(1)": 2.0}, shared, pooled=3),
+        case(graphs, {"degree(1)": degrees}, shared),
+        case(graphs, {"degree(1)": degrees}, "gw_t_star(2)", pooled=3),
+        case(graphs, {"degree(1)": degrees, same: -1.5}, shared),
+        case(graphs, {"degree(1)": degrees - 0.3, 'spread("age", 1)': 1.0}, shared),
+        case(given, {"degree(2)": rng.normal(0.4, 0.3, n), 'match("class", 2)': -1.0}, "gw_cofaces(2, 0.5)"),
+        redrawn("f(1) + f(2)", "gw_cofaces(2, 0.5)"),
+        redrawn("degree(1) + f(2)", "gw_cofaces(2, 0.5)"),
+    ]:
+        rows, rng = [], np.random.default_rng(1)
+        for _ in range(replicates):
+            fit = maxent.fit(truth.sample(pooled, rng, n_jobs=1), terms, **options, n_jobs=1)
+            row = fit.test(statistic, count, rng, given=0 if fit.layers else None, n_jobs=1).iloc[0]
+            rows.append([row["p_value"] <= 0.05, row["p_plain"] <= 0.05, row["note"].startswith("exact")])
+        rejects, plain, exact = np.mean(rows, axis=0)
+        print(
+            f"{name}: the test of {statistic} rejects {rejects:.1%} ± {(0.05 * 0.95 / replicates) ** 0.5:.1%} "
+            f"(unadjusted {plain:.1%}), and is exact in {exact:.0%}",
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
-    run(degrees, real_data, calibration)
+    run(degrees, real_data, calibration, level)

@@ -83,9 +83,8 @@ class _Null:
         for c, space in zip(complexes_of(self.fit), self.fit.spaces, strict=True):
             model = models[id(space)]
             if self.kept is not None:
-                space = Space.around(
-                    c.skeleton(self.kept) if self.kept >= 0 else space.base, self.kept, self.lowest
-                )
+                below = c.skeleton(self.kept) if self.kept >= 0 else space.base
+                space = Space.around(below, self.kept, self.lowest)
             cases.append(Case(c, space, model))
         return cases
 
@@ -158,12 +157,8 @@ class _Null:
         if self.fibre:
             values, *scores = self.conditioned(self.fibre, top)
         surrounded = self.surrounds(top)
-        if (
-            self.fibre
-            and top == self.lowest
-            and surrounded
-            and not any(varies(each).any() for each in scores)
-        ):
+        held = self.fibre and top == self.lowest and not any(varies(each).any() for each in scores)
+        if held and surrounded:
             found = replace(ranked(values), note=EXACT)
         else:
             adjusted = regressed(values, np.hstack(scores)) if surrounded else None
