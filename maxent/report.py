@@ -2,36 +2,18 @@
 
 from __future__ import annotations
 
-import sys
 import textwrap
-import unicodedata
 from abc import ABC, abstractmethod
 from html import escape
 from typing import Any, TypeAlias
 
 import pandas as pd
 
+from maxent.console import printable
+
 Block: TypeAlias = str | dict[str, Any] | pd.DataFrame
 
 _NAMED = 3  # statistics that share a note; a term can have thousands
-_SPELLED = {"−": "-", "–": "-", "±": "+/-", "≤": "<=", "≥": ">=", "∞": "inf", "·": "*", "×": "x", "→": "->"}
-_SPELLED |= {"λ": "lambda", "Λ": "Lambda", "\N{COMBINING MACRON}": "bar"}
-
-
-def printable(text: str) -> str:
-    """The text, with whatever standard output cannot encode spelled out: θ as theta."""
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    if text.isascii():
-        return text
-    return "".join(each if each.encode(encoding, "ignore") else _spelled(each) for each in text)
-
-
-def _spelled(character: str) -> str:
-    name = unicodedata.name(character, "").split()
-    if character not in _SPELLED and len(name) == 4 and name[0] == "GREEK":
-        return name[-1].title() if character.isupper() else name[-1].lower()
-    # An escape, unlike a question mark, keeps different labels apart.
-    return _SPELLED.get(character) or character.encode("ascii", "backslashreplace").decode()
 
 
 def figure(value: Any) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from maxent.console import printable
 from observables.complex import Complex
 from observables.errors import InputError, TooLargeError, is_collection, whole_number, yes_or_no
 from observables.labels import label_array
@@ -193,7 +194,7 @@ class Space:
         text = f"{kind} on {'' if self.all_vertices else 'any subset of '}{self.n:,} vertices"
         if self.fixed_dim > 0:
             text += f" with a given {self.fixed_dim}-skeleton"
-        return text + (f", where {self.where.name} holds" if self.where else "")
+        return printable(text + (f", where {self.where.name} holds" if self.where else ""))
 
     def __repr__(self) -> str:
         return f"<Space of {self}>"

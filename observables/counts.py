@@ -39,5 +39,7 @@ def betti(k: int) -> Term:
     return Term(
         name,
         k + 1,
-        lambda _: Statistic([name], lambda c: np.array([c.betti(k)], float), True, nonnegative=k > 0),
+        lambda _: Statistic(
+            [name], lambda c: np.array([c.betti(k)], float), True, homology=k, nonnegative=k > 0
+        ),
     )

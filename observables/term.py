@@ -140,6 +140,8 @@ class Statistic:
     """Whether its components belong to vertices, or to classes of them."""
     by_class: Callable[[np.ndarray, Sequence[str]], Statistic] | None = None
     """For a component per vertex: from each vertex's class and the classes' names, the sums over classes."""
+    homology: int | None = None
+    """For a Betti number, its dimension."""
     nonnegative: bool = False
     """Whether no component is ever below 0, so that a target of 0 is known to be on the boundary."""
     has_unit: bool = False

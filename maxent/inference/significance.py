@@ -188,6 +188,7 @@ def _table(null: _Null) -> pd.DataFrame:
         expected[own], z[own], p_value[own] = found.expected, found.z, found.p_value
         determined[own], methods[own] = found.determined, found.note
     terms = [term for term, statistic, _ in query for _ in statistic.names]
+    notes = [_note(fit, term, each.homology) for term, each, _ in query for _ in each.names]
     flags = np.select(
         [plain.determined, [term in fit.terms for term in terms], determined],
         [
@@ -206,15 +207,15 @@ def _table(null: _Null) -> pd.DataFrame:
         "p_value": p_value,
         "p_plain": plain.p_value,
         "note": [
-            "; ".join(filter(None, (flag, method, _note(fit, term))))
-            for flag, method, term in zip(flags, methods, terms, strict=True)
+            "; ".join(filter(None, (flag, method, note)))
+            for flag, method, note in zip(flags, methods, notes, strict=True)
         ],
     }
     return pd.DataFrame(columns, query.names)
 
 
-def _note(fit: Fit, term: Term) -> str:
+def _note(fit: Fit, term: Term, homology: int | None) -> str:
     top = max(space.max_dim for space in fit.spaces)
-    if term.name.startswith("betti(") and term.reads is not None:
-        return cut_note(fit, term.reads - 1)
+    if homology is not None:
+        return cut_note(fit, homology)
     return f"Data and draws are cut to dimension {top}." if (term.reads or 0) > top else ""

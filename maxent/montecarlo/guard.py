@@ -49,7 +49,7 @@ def refuse_outweighed(phases: Sequence[Phase], tilt: Tilt, rng: np.random.Genera
     rivals = sorted(
         Rivals(system, tilt, typical, own.entropy, limit, rng).peaks(), key=lambda r: -r.log_weight
     )
-    ceiling = max(log_z_range(phase, tilt)[1] for phase in phases) + _LIGHT
+    ceiling = max(_most_log_z(phase, tilt) for phase in phases) + _LIGHT
     near = [rival for rival in rivals if rival.is_near(own.log)]
     for rival in near:
         if rival.log_weight > ceiling and rival.layers and not rival.planted:
@@ -141,12 +141,9 @@ def _most_entropy(system: System, layers: list[np.ndarray]) -> float:
     return total
 
 
-def log_z_range(phase: Phase, tilt: Tilt) -> tuple[float, float]:
-    """What the phase's ln Z must lie between, since its entropy is neither negative nor above a plain count."""
-    energy = _energy(tilt, phase.records)
-    return -energy, 1.1 * max(
-        _most_entropy(phase.system, chain.layers()) for chain in phase.chains[:2]
-    ) - energy
+def _most_log_z(phase: Phase, tilt: Tilt) -> float:
+    entropy = max(_most_entropy(phase.system, chain.layers()) for chain in phase.chains[:2])
+    return 1.1 * entropy - _energy(tilt, phase.records)  # a tenth more, since counts vary within a phase
 
 
 def _refusal(major: Phase, rival: Rival, gap: float, verb: str) -> ConvergenceError:

@@ -28,10 +28,7 @@ def visits_complete(system: System) -> bool:
 
 def refuse_oversized(system: System, tilt: Tilt) -> None:
     """Where no coupling holds the lowest simplices back, there are at least as many as if they were independent."""
-    rising = np.repeat(
-        [each.nonnegative for each in system.inner.statistics],
-        [len(each.names) for each in system.inner.statistics],
-    )
+    rising = np.array([each.nonnegative for each in system.inner.statistics for _ in each.names])
     held = ~system.independent & ((tilt.theta > 0) | (~rising & (tilt.theta != 0)))
     if system.most > MAX_SIMPLICES and not tilt.taper and not held.any():
         family = system.reference
