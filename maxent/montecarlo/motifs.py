@@ -183,4 +183,4 @@ def _same(roles: np.ndarray) -> np.ndarray:
 
 
 def _different(roles: np.ndarray) -> np.ndarray:
-    return (np.diff(roles, axis=1) > 0).all(axis=1)
+    return np.diff(roles, axis=1).min(axis=1) > 0
