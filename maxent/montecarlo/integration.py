@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import legendre
 from scipy.optimize import brentq
-from scipy.special import bdtr, expit
+from scipy.special import bdtr, expit, softmax
 
 from maxent.independent.logistic import leaning
 from maxent.montecarlo.chain import Chain, Tilt
-from maxent.montecarlo.moves import COUNT, PENALTY, UPPER
+from maxent.montecarlo.moves import COUNT, PENALTY, SHAPE, UPPER
 from maxent.montecarlo.phase import Phase, branched, each_chain
 from maxent.montecarlo.system import WALL, System
 from solvers.errors import ConvergenceError
@@ -119,6 +119,7 @@ def log_partition(
         # The highest Legendre coefficients show whether the nodes resolve the integrand.
         highest = weights * legendre.legval(even, np.eye(order)[:, -1 - (order > 4) :]) * order**0.5
         roughness = (abs(highest @ means) - 3 * np.sqrt(highest**2 @ variances)).max(initial=0)
+        missed = weights @ _missed(phase, path, nodes, means) if tolerance else 0
         if tolerance is None or roughness <= max(error, tolerance):
             break
     if tolerance is not None and gap > max(6 * error, 1.0):
@@ -130,7 +131,23 @@ def log_partition(
         raise ConvergenceError(
             "ln Z cannot be estimated: the path from independent simplices has a sudden step"
         )
-    return reference - weights @ means, float(np.hypot(max(error, gap * (gap > 3 * error)), roughness))
+    return reference - weights @ means, float(
+        np.hypot(max(error, gap * (gap > 3 * error), abs(missed) / 2), roughness)
+    )
+
+
+def _missed(phase: Phase, path: Path, nodes: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Near t = 1, what the phase's own sample adds to each node's mean. It is longer, and has seen rarer complexes."""
+    records, found = phase.records.reshape(-1, phase.records.shape[-1]), np.zeros(len(nodes))
+    x, own = records[:, :COUNT], records[:, :COUNT] @ phase.theta + records[:, PENALTY]
+    for node in reversed(range(len(nodes))):
+        tilt = path.at(t := nodes[node])
+        energy = x @ tilt.theta + records[:, COUNT:SHAPE] @ [tilt.lowest, tilt.upper, t]
+        chances = softmax(own - energy)
+        if len(chances) * (chances @ chances) > 2 or phase.system.coupled_walls.any():
+            break
+        found[node] = chances @ path.slope(t, records) - means[node]
+    return found
 
 
 def _walk(

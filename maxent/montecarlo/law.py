@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from scipy.special import logsumexp
 
 from maxent.engine import Face
 from maxent.law import Law
@@ -25,7 +26,6 @@ from maxent.taper import Taper
 from observables.complex import Complex
 from observables.errors import TooLargeError
 from observables.model import Model
-from solvers.diagnostics import mean_variance
 from solvers.errors import ConvergenceError
 from solvers.sampling import Mixture, Sample
 
@@ -33,6 +33,7 @@ T = TypeVar("T")
 
 NEGLIGIBLE = 40.0
 """A phase this many nats lighter than another moves no mean."""
+_ALONE = 1e-6
 
 
 def wanted_size(phase: Phase) -> float:
@@ -165,12 +166,14 @@ class ChainLaw(Law):
     @cached_property
     def _log_z(self) -> tuple[float, float]:
         evidence = self.evidence
-        phase, weight = evidence.major, evidence.weights.max()
-        log_z, error = log_partition(
+        phase, weights, samples = evidence.major, evidence.weights, evidence.mixture.samples
+        if weights.max() < 1 - _ALONE:  # each phase has been integrated already
+            table, errors = evidence.mixture.table(), [sample.log_z_error for sample in samples]
+            total = logsumexp([sample.log_z for sample in samples])
+            return total + table.log_z_and_mean(evidence.step)[0], float(np.linalg.norm(weights * errors))
+        return log_partition(
             phase, self.system.tilt(self.theta), self._rng(5), tolerance(phase), effort(phase)
         )
-        between = (1 - weight) * np.linalg.norm([sample.log_z_error for sample in evidence.mixture.samples])
-        return log_z - np.log(weight), float(np.hypot(error, 0 if evidence.step.any() else between))
 
     @property
     def log_z(self) -> float:
@@ -186,7 +189,13 @@ class ChainLaw(Law):
 
     @property
     def penalty_error(self) -> float:
-        return float(np.sqrt(mean_variance(self.evidence.major.records[..., [PENALTY]])[0]))
+        phases, samples = self.evidence.phases, self.evidence.mixture.samples
+        joined = [
+            each._replace(statistics=np.dstack([each.statistics, phase.records[..., PENALTY]]))
+            for phase, each in zip(phases, samples, strict=True)
+        ]
+        last = np.eye(self.model.size + 1)[:, -1:]
+        return float(np.sqrt(Mixture(joined).variance(np.append(self.evidence.step, 0), last)[0]))
 
     def _error_of(self, transform: np.ndarray) -> np.ndarray:
         return np.sqrt(self.evidence.mixture.variance(self.evidence.step, transform))

@@ -114,7 +114,7 @@ class Phase:
         return (low - margin <= rows) & (rows <= high + margin)
 
     def run(self, tilt: Tilt, draws: int, sweeps: float, tune: bool = False) -> np.ndarray:
-        self._begun = None
+        self._begun, self.theta = None, tilt.theta
         allowance, before = self.budget.left / len(self.chains), sum(chain.work for chain in self.chains)
 
         def task(_: int, chain: Chain) -> np.ndarray:

@@ -65,12 +65,23 @@ def parted(
 ) -> list[Phase]:
     """A phase on each side of a cut in the lowest free dimension's count."""
     phases = [
-        Phase(system, [end, branched(end, rng)], budget, window)
-        for end, window in zip(ends, windows(cut), strict=True)
+        Phase(
+            system,
+            [end, _at_cut(system, edge, rng) if system.is_small else branched(end, rng)],
+            budget,
+            window,
+        )
+        for end, edge, window in zip(ends, (cut, cut + 1), windows(cut), strict=True)
     ]
     for phase in phases:
         phase.settle(tilt)
     return phases
+
+
+def _at_cut(system: System, count: int, rng: np.random.Generator) -> Chain:
+    """In a small space a phase can be a single frozen complex, which must not stand for its whole window."""
+    *lower, rows = system.random_layers(1, rng)
+    return system.chain([*lower, rows[np.sort(rng.permutation(len(rows))[:count])]], rng)
 
 
 def windows(cut: int) -> list[tuple[int, int]]:
