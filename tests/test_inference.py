@@ -1,14 +1,13 @@
 """Checks, tests, the bootstrap, saved fits, reports and workers."""
 
 import json
-from pathlib import Path
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from truth import FIGURE_2
+from truth import FIGURE_2, SAVED
 
 import maxent
 import observables as obs
@@ -116,7 +115,7 @@ def test_a_loaded_fit_is_the_original(kind, tmp_path):
 
 
 def test_a_fit_saved_in_format_1_opens():
-    fit = maxent.load(Path(__file__).with_name("saved-fit-1.json"))
+    fit = maxent.load(SAVED / "format-1.json")
     assert fit.target[["f(1)", "f(2)"]].tolist() == [16, 5] and fit.status == "converged"
     assert abs(fit.ensemble.simulate("f(1)", 300, seed=1).mean().item() - 16) < 2
 

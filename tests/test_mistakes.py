@@ -3,12 +3,11 @@
 import os
 import stat
 from math import log
-from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.special import expit
-from truth import FIGURE_2, all_complexes, law
+from truth import FIGURE_2, SAVED, all_complexes, law
 
 import maxent
 from maxent import Complex, Delta, Ensemble, InputError, Space, TooLargeError
@@ -41,7 +40,7 @@ def test_pooled_complexes_keep_their_attributes(space, layered, tmp_path):
 
 
 def test_a_pooled_fit_saved_with_one_attribute_table_opens_with_its_numbers():
-    fit = maxent.load(Path(__file__).with_name("pooled_fit_0.1.0.json"))
+    fit = maxent.load(SAVED / "shared-attributes.json")
     assert fit.target.tolist() == [5, 2]  # both complexes of PAIR, grouped as the first is
     assert fit.theta.tolist() == pytest.approx([log(5 / 3), -log(5 / 3)])
     assert sum(map(fit.ensemble.log_prob, PAIR)) == pytest.approx(fit.log_likelihood)

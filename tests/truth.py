@@ -12,6 +12,8 @@ from scipy.stats import chisquare
 from maxent import Complex
 
 EXPECTED = json.loads(Path(__file__).with_name("expected.json").read_text())
+SAVED = Path(__file__).with_name("saved")
+"""Fits that release 0.1.0 wrote."""
 FIGURE_2 = Complex(
     [(4, 5, 6, 7), (2, 4, 5), (1, 4), (1, 5), (3, 4), (3, 5), (7, 8), (8, 9), (8, 10), (9, 10)]
 )
