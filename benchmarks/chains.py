@@ -13,9 +13,11 @@ from joblib import Parallel, delayed
 
 import maxent
 import observables as obs
-from maxent.montecarlo.system import System
+from maxent.engines.montecarlo.chains.chain_model import ChainModel
+from maxent.engines.montecarlo.chains.sampler import new_chain, random_layers
+from maxent.models.model import Model
 from observables.chain import view
-from observables.model import Model
+from observables.terms.statistics import Statistics
 from solvers.diagnostics import effective_size
 
 TRIANGLE = ("f(1) + phi(2)", "edges + triangle")
@@ -28,13 +30,16 @@ SCHOOL = (
 
 def our_rate(n, terms, theta, seconds=4):
     space, rng = maxent.Space(n, max_dim=1), np.random.default_rng(1)
-    system = System(space, Model.of(terms, space.frame))
-    chain, tilt = system.chain(system.random_layers(0, rng), rng), system.tilt(np.array(theta, float))
+    model = ChainModel(Model(space, Statistics.of(terms, space.frame)))
+    chain, hamiltonian = (
+        new_chain(model, random_layers(model, 0, rng), rng),
+        model.hamiltonian(np.array(theta, float)),
+    )
     for _ in range(12):
-        chain.tune(tilt)
-        chain.run(tilt, 1, 30)
-    draws = int(seconds * 200 / timed(lambda: chain.run(tilt, 200, 1))[0])
-    taken, records = timed(lambda: chain.run(tilt, draws, 1))
+        chain.tune(hamiltonian)
+        chain.run(hamiltonian, 1, 30)
+    draws = int(seconds * 200 / timed(lambda: chain.run(hamiltonian, 200, 1))[0])
+    taken, records = timed(lambda: chain.run(hamiltonian, draws, 1))
     return effective_size(records[None, :, :2]).min() / taken
 
 

@@ -11,8 +11,9 @@ from harness import best, fresh, report, run, timed
 from threadpoolctl import threadpool_limits
 
 import maxent
-from maxent.exact import count_table, layout, routes
-from observables.model import Model
+from maxent.engines.exact import engine
+from maxent.spaces import count_table, layout
+from observables.terms.statistics import Statistics
 
 ALLSTATS = """
 suppressMessages(library(ergm))
@@ -27,7 +28,7 @@ def without_tables(function):
 
     def call():
         count_table.count_table.cache_clear()
-        routes._kept_census.cache_clear()
+        engine._kept_census.cache_clear()
         with tempfile.TemporaryDirectory() as folder:
             os.environ["MAXENT_CACHE_DIR"] = folder
             try:
@@ -40,7 +41,7 @@ def without_tables(function):
 
 def graph_table():
     def table():
-        return maxent.Ensemble(maxent.Space(8, max_dim=1), {"f(1)": 0, "phi(2)": 0}, n_jobs=1).law.engine.rows
+        return maxent.Ensemble(maxent.Space(8, max_dim=1), {"f(1)": 0, "phi(2)": 0}, n_jobs=1).law.sums.rows
 
     ours, job = best(without_tables(table)), "(edges, triangles) table, n = 8, one thread"
     if not (rscript := os.environ.get("RSCRIPT") or shutil.which("Rscript")):
@@ -51,7 +52,7 @@ def graph_table():
 
 
 def seven_terms():
-    from scipy_maxentropy import Model as PeerModel
+    from scipy_maxentropy import Statistics as PeerModel
 
     space = maxent.Space(6)
     terms = "f(1) + f(2) + f(3) + f(4) + phi(2) + phi(3) + phi(4)"
@@ -60,7 +61,7 @@ def seven_terms():
     residual = abs(maxent.solve(space, targets).mean - targets).max()
     words = layout.Layout(space)
     peer = PeerModel()
-    peer.F = layout.weighted_counts(words.words, *words.weights(Model.of(terms, space.frame)))
+    peer.F = layout.weighted_counts(words.words, *words.weights(Statistics.of(terms, space.frame)))
     peer.samplespace, peer.tol, peer.verbose = range(peer.F.shape[1]), 1e-8, False
     with threadpool_limits(1):  # the peer is handed its feature matrix for free
         seconds, _ = timed(lambda: peer.fit(targets.to_numpy(), algorithm="BFGS"))

@@ -139,7 +139,7 @@ def random_job(seed):
         return text, lambda: fitted(
             lambda **how: maxent.fit(data, terms, space=space, taper=taper, **how), rng
         )
-    means = np.split(np.mean([exact.law.model.value(c) for c in data], axis=0), np.cumsum(sizes)[:-1])
+    means = np.split(np.mean([exact.law.model.stats.value(c) for c in data], axis=0), np.cumsum(sizes)[:-1])
     targets = dict(zip(terms, means, strict=True))
     text += f", taper {taper}, {means}"
     return text, lambda: fitted(lambda **how: maxent.solve(space, targets, taper=taper, **how), rng)

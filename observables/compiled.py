@@ -1,4 +1,4 @@
-"""What every numba kernel shares: the decorator, bit counting and random numbers."""
+"""What every numba kernel shares: the decorator, bit counting, random numbers, a search and a hash table."""
 
 import hashlib
 import sys
@@ -50,7 +50,9 @@ def stamped(function: Any) -> Any:
     numba watches only a function's own file, so an upgrade could otherwise leave old helpers running.
     """
     here = Path(__file__).parent
-    digests = map(_digest, (here, here / "chain", Path(function.__code__.co_filename).parent))
+    digests = map(
+        _digest, (here, here / "chain", here / "complexes", Path(function.__code__.co_filename).parent)
+    )
     copy = FunctionType(
         function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
     )
@@ -104,3 +106,43 @@ def uniform(stream: np.ndarray) -> float:
     """The next SplitMix64 number, in [0, 1)."""
     stream[0] += np.uint64(0x9E3779B97F4A7C15)
     return np.int64(mix(stream[0]) >> np.uint64(11)) * 2.0**-53
+
+
+@inlined
+def first_not_below(ordered: Any, low: int, high: int, value: Any) -> int:
+    """Binary search in ordered[low:high]."""
+    while low < high:
+        middle = (low + high) >> 1
+        if ordered[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@inlined
+def slot_of(keys: Any, mask: int, key: np.uint64) -> np.int64:
+    """Where a well-mixed key is, or would go, in an open-addressing table of mask + 1 slots; 0 marks a free one."""
+    slot = np.int64(key) & mask
+    while keys[slot] != key and keys[slot]:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@inlined
+def store(keys: Any, values: Any, mask: int, key: np.uint64, value: Any) -> None:
+    slot = slot_of(keys, mask, key)
+    keys[slot], values[slot] = key, value
+
+
+@inlined
+def forget(keys: Any, ids: Any, mask: int, key: np.uint64) -> None:
+    """Free the key's slot, whose id becomes −1, and pull back later keys so that no search meets a false gap."""
+    gap = slot = slot_of(keys, mask, key)
+    while True:
+        slot = (slot + 1) & mask
+        if not keys[slot]:
+            break
+        if (slot - np.int64(keys[slot])) & mask >= (slot - gap) & mask:
+            keys[gap], ids[gap], gap = keys[slot], ids[slot], slot
+    keys[gap], ids[gap] = 0, -1

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solvers.family import Family
+from solvers.families.family import Family
 
 MAX_ITERATIONS = 400
 TOLERANCE = 1e-10

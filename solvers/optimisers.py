@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from solvers.families.table import moments_of
 from solvers.newton import Newton, inverse_root
 
 _STEPS = 100
@@ -50,7 +51,7 @@ def _round(
 ) -> jax.Array:
     def objective(position: jax.Array) -> jax.Array:
         trial = theta + basis @ position
-        log_z = sum(copies * jax.nn.logsumexp(counts - rows @ trial) for rows, counts, copies in tables)
+        log_z = sum(copies * moments_of(trial, rows.T, counts)[0] for rows, counts, copies in tables)
         return (log_z + trial @ target) / unit**2
 
     def step(carry: Any) -> Any:

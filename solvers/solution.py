@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solvers.inequality import Inequality
+from solvers.geometry.inequality import Inequality
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from solvers import hull
 from solvers.errors import ConvergenceError, InfeasibleError
-from solvers.family import Family
-from solvers.inequality import Inequality
+from solvers.families.family import Family
+from solvers.geometry import hull
+from solvers.geometry.inequality import Inequality
 from solvers.newton import TOLERANCE, Iterate, Newton, inverse
 from solvers.solution import Solution
 
@@ -145,7 +145,7 @@ def _checked(
 ) -> tuple[Family, np.ndarray, Sequence[str]]:
     check_solver(solver)
     if not isinstance(statistics, Family):
-        from solvers.table import Table
+        from solvers.families.table import Table
 
         statistics = Table.of(statistics, counts)
     targets = np.asarray(targets, float)

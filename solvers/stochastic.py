@@ -4,14 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from solvers import hull
 from solvers.diagnostics import effective_size, mean_variance
-from solvers.errors import ConvergenceError
+from solvers.families.samples import Mixture
+from solvers.geometry import hull
 from solvers.newton import inverse
-from solvers.sampling import Mixture, SampledSolution, folded
+from solvers.sampling import RULES, SampledSolution, Steps, folded
 from solvers.solution import Solution
-
-_ATTEMPTS = 6
 
 
 def approximate(
@@ -35,40 +33,46 @@ def approximate(
     return np.mean(path[-rounds // 2 :], axis=0)
 
 
-def solve_by_averaging(
-    advance: Callable[[np.ndarray], np.ndarray],
-    draw: Callable[[np.ndarray], Mixture],
-    target: np.ndarray,
-    start: np.ndarray,
-    response: np.ndarray,
-    names: Sequence[str],
-) -> SampledSolution:
+class AveragingSteps(Steps):
     """For more parameters than a sample's covariance can steer: approximate, then verify on fresh draws.
 
-    Every mean must be within 0.15 of a standard deviation of its target, or within the draws' own error.
-    A last, short step may reweight the draws.
+    A last, short step may reweight the draws. There is one sample space.
     """
-    theta, step = start, None
-    for _ in range(_ATTEMPTS):
-        theta = approximate(advance, target, theta, response, 40, 0.5) if step is None else theta + step
-        mixture = draw(theta)
+
+    most_rounds = RULES.averaging_rounds
+
+    def __init__(
+        self,
+        target: np.ndarray,
+        names: Sequence[str],
+        advance: Callable[[np.ndarray], np.ndarray],
+        response: np.ndarray,
+    ) -> None:
+        self.target, self.names, self.advance, self.response = target, names, advance, response
+
+    def first(self, theta: np.ndarray) -> tuple[np.ndarray, bool]:
+        return approximate(self.advance, self.target, theta, self.response, 40, 0.5), True
+
+    def after(
+        self, theta: np.ndarray, mixtures: Sequence[Mixture], final: bool
+    ) -> SampledSolution | tuple[np.ndarray, bool]:
+        (mixture,), target, response = mixtures, self.target, self.response
         draws = mixture.samples[int(mixture.log_weights.argmax())].statistics
-        rows, table = draws.reshape(-1, len(target)), mixture.table().rows
-        allowed = 0.15 * rows.std(axis=0) + 4 * np.sqrt(mean_variance(draws)) + 1e-9 * abs(target)
-        gap = abs(mixture.mean - target / mixture.copies)
+        rows, table, aim = draws.reshape(-1, len(target)), mixture.table().rows, target / mixture.copies
+        allowed = (
+            RULES.averaging_distance * rows.std(axis=0)
+            + 4 * np.sqrt(mean_variance(draws))
+            + 1e-9 * abs(target)
+        )
         # Newton's step on the draws, whose rough covariance is steadied by the response.
         blend = 0.75 * mixture.copies * np.cov(rows.T) @ response + 0.25 * np.eye(len(target))
         newton = response @ np.linalg.solve(blend, mixture.copies * mixture.mean - target)
         for last in (newton, newton / 2, 0 * newton):
             mean = np.concatenate(mixture.chances(last)) @ table
-            if mixture.can_reach(last) and (abs(mean - target / mixture.copies) <= allowed).all():
+            if mixture.can_reach(last) and (abs(mean - aim) <= allowed).all():
                 return SampledSolution(_solution(theta + last, mean, mixture, draws), [mixture], last)
-        step = newton if (gap <= allowed + rows.std(axis=0)).all() else None
-    worst = int(np.argmax(gap / np.maximum(allowed, 1e-300)))
-    raise ConvergenceError(
-        f"after {_ATTEMPTS} rounds of stochastic approximation, mean {names[worst]} was "
-        f"{mixture.copies * mixture.mean[worst]:.6g} against a target of {target[worst]:.6g}"
-    )
+        is_near = (abs(mixture.mean - aim) <= allowed + rows.std(axis=0)).all()
+        return (theta + newton, True) if is_near else self.first(theta)
 
 
 def _solution(theta: np.ndarray, mean: np.ndarray, mixture: Mixture, draws: np.ndarray) -> Solution:

@@ -6,12 +6,12 @@ from numbers import Real
 import numpy as np
 
 from maxent import work
-from observables.closure import MAX_ENTRIES
 from observables.compiled import inlined, kernel, random_stream, uniform
-from observables.complex import Complex
+from observables.complexes.closure import MAX_ENTRIES
+from observables.complexes.complex import Complex
+from observables.complexes.factors import average_clustering
+from observables.complexes.rows import VERTEX, unique_rows
 from observables.errors import InputError, TooLargeError, whole_number
-from observables.factors import average_clustering
-from observables.rows import VERTEX, unique_rows
 from solvers.errors import InfeasibleError
 
 TOLERANCE = 0.01

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from maxent.fitting import fit
-from maxent.result import Fit
-from observables.complex import Complex
+from maxent.api.faces import Fit
+from maxent.api.fitting import fit
+from observables.complexes.complex import Complex
 from solvers.errors import ConvergenceError
 
 S_STAR_TERMS = "degree(1) + gw_s_star(0) + gw_s_star(1) + gw_s_star(2.5)"

@@ -14,11 +14,11 @@ from scipy.special import stdtr
 from maxent import work
 from maxent.adjacency import curves, growth
 from maxent.adjacency.model import fitted_model
-from maxent.report import Report, Reported, p_value_text
-from maxent.result import Fit
-from observables.complex import Complex
+from maxent.api.faces import Fit
+from maxent.reports.report import Report, Reported, p_value_text
+from observables.complexes.complex import Complex
+from observables.complexes.factors import average_clustering, s_star_factors, t_star_factors
 from observables.errors import InputError, whole_number, yes_or_no
-from observables.factors import average_clustering, s_star_factors, t_star_factors
 
 LEAST_TRIANGLES = 10
 
@@ -141,7 +141,7 @@ class Study(Reported):
 
     def plot(self) -> Any:
         """Figure 2, as a matplotlib figure."""
-        from maxent.plots.factors import plot_study
+        from maxent.adjacency.plots import plot_study
 
         return plot_study(self)
 

@@ -38,7 +38,8 @@ def main() -> None:
     try:
         app(prog_name="maxent")
     except (ValueError, RuntimeError) as error:
-        from maxent.reexports import ConvergenceError, InfeasibleError, InputError, TooLargeError
+        from observables.errors import InputError, TooLargeError
+        from solvers.errors import ConvergenceError, InfeasibleError
 
         if not isinstance(error, ConvergenceError | InfeasibleError | InputError | TooLargeError):
             raise

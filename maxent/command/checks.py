@@ -56,8 +56,8 @@ def test(
     json: o.Json = False,
 ) -> None:
     """Fit a null model, and give a p-value for a feature of the data."""
-    from maxent.report import significance_report
-    from observables.parsing import parse
+    from maxent.reports.report import significance_report
+    from observables.terms.parsing import parse
 
     outputs.check(source)
     terms, fit = parse(statistics), modelling.fit(source, running)

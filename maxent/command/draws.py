@@ -24,7 +24,7 @@ def sample(
     """Draw complexes on N vertices, and show their f-vectors."""
     import pandas as pd
 
-    from maxent.report import Report
+    from maxent.reports.report import Report
 
     ensemble = _ensemble(where, theta, delta)
     draws = ensemble.sample(count, method=method, **vars(running))

@@ -14,7 +14,7 @@ def summary(source: Source, json: o.Json = False) -> None:
     """Count a file's simplices and boundaries, by dimension."""
     import pandas as pd
 
-    from maxent.report import Report
+    from maxent.reports.report import Report
 
     data = source.read()
     complexes = data if isinstance(data, list) else [data]

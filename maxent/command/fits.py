@@ -23,7 +23,7 @@ class Modelling:
 
     def fit(self, source: Source, running: o.Running) -> Any:
         """The fit to a data file; or the file's own, if it is a saved fit."""
-        from observables.parsing import parse
+        from observables.terms.parsing import parse
 
         if source.is_saved_fit():
             if self != Modelling() or source != Source(source.file):
@@ -107,7 +107,7 @@ def compare(
     json: o.Json = False,
 ) -> None:
     """Compare Δ(N; P…) with the Λ that has the same mean simplex counts."""
-    from maxent.summary import as_dict
+    from maxent.reports.summary import as_dict
 
     delta = maxent.Delta(n, p)
     lam = delta.to_lambda(**vars(running))
@@ -118,6 +118,6 @@ def compare(
 
 
 def _show(found: Any, json: bool) -> None:
-    from maxent.summary import as_dict
+    from maxent.reports.summary import as_dict
 
     o.show(found.summary, lambda: as_dict(found), json)

@@ -63,7 +63,7 @@ def check_output(path: Path, inputs: Iterable[Path | None]) -> None:
 
 
 def save_figure(figure: Any, path: Path) -> None:
-    from maxent.files.atomic import save_bytes
+    from maxent.atomic import save_bytes
 
     data = io.BytesIO()
     try:

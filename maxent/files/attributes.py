@@ -10,8 +10,8 @@ import pandas as pd
 from maxent.files import headers
 from maxent.files.delimited import MISSING, NUMBER, Delimited
 from maxent.files.text import PLAIN_INTEGER, text_of
+from observables.complexes.labels import label_array, label_index
 from observables.errors import InputError
-from observables.labels import label_array, label_index
 
 
 def attribute_tables(

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from maxent.files.records import Records
-from observables.complex import Complex
+from observables.complexes.complex import Complex
+from observables.complexes.labels import number
+from observables.complexes.rows import faces
 from observables.errors import InputError, TooLargeError
-from observables.labels import number
-from observables.rows import faces
 
 MAX_CLIQUES = 1_000_000
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from observables.compiled import inlined, kernel, mix
+from observables.compiled import inlined, kernel, mix, slot_of
 
 _BLOCK = 256
 
@@ -18,10 +18,10 @@ def factorized(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
             np.full(slots, -1, np.int32),
             np.zeros((slots // 2 + 1, words[0].shape[1]), np.uint64),
         )
-        count = 0
+        keys, count = np.zeros(slots, np.uint64), 0
         for index, column in enumerate(words):
             column.setflags(write=False)  # one compiled version serves, whatever pandas handed over
-            count = _number(column, table, distinct, count, codes, index)
+            count = _number(column, keys, table, distinct, count, codes, index)
         if count < len(distinct):
             return codes.ravel(), distinct[:count].view(columns[0].dtype).ravel()
         slots *= 16 if slots < 1 << 22 else 4
@@ -55,11 +55,11 @@ def _parse(letters: np.ndarray, values: np.ndarray, index: int) -> bool:
 
 
 @inlined
-def _home(words: np.ndarray, row: int, slots: int) -> np.int64:
+def _key(words: np.ndarray, row: int) -> np.uint64:
     place = np.uint64(0)
     for column in range(words.shape[1]):
         place = mix(place + words[row, column])
-    return np.int64(place & np.uint64(slots - 1))
+    return place | np.uint64(1 << 63)
 
 
 @inlined
@@ -72,16 +72,22 @@ def _differ(words: np.ndarray, row: int, distinct: np.ndarray, code: int) -> boo
 
 @kernel
 def _number(
-    words: np.ndarray, table: np.ndarray, distinct: np.ndarray, count: int, codes: np.ndarray, index: int
+    words: np.ndarray,
+    keys: np.ndarray,
+    table: np.ndarray,
+    distinct: np.ndarray,
+    count: int,
+    codes: np.ndarray,
+    index: int,
 ) -> int:
-    """Open addressing; stops when `distinct` is full. Returns the new count.
+    """Stops when `distinct` is full. Returns the new count.
 
     Each block is first looked up without branching, so that its cache misses overlap.
     """
     for start in range(0, len(words), _BLOCK):
         end = min(start + _BLOCK, len(words))
         for row in range(start, end):
-            codes[row, index] = table[_home(words, row, len(table))]
+            codes[row, index] = table[np.int64(_key(words, row)) & (len(table) - 1)]
         for row in range(start, end):
             codes[row, index] |= -np.int32(_differ(words, row, distinct, codes[row, index]))
         for row in range(start, end):
@@ -89,12 +95,14 @@ def _number(
                 continue
             if count == len(distinct):
                 return count
-            slot = _home(words, row, len(table))
-            while table[slot] >= 0 and _differ(words, row, distinct, table[slot]):
-                slot = (slot + 1) & (len(table) - 1)
+            key = _key(words, row)
+            slot = slot_of(keys, len(table) - 1, key)
+            while table[slot] >= 0 and _differ(words, row, distinct, table[slot]):  # two labels with one key
+                key = mix(key) | np.uint64(1 << 63)
+                slot = slot_of(keys, len(table) - 1, key)
             if table[slot] < 0:
                 for column in range(words.shape[1]):
                     distinct[count, column] = words[row, column]
-                table[slot], count = count, count + 1
+                keys[slot], table[slot], count = key, count, count + 1
             codes[row, index] = table[slot]
     return count

@@ -10,10 +10,10 @@ import numpy as np
 
 from maxent.files.records import Records
 from maxent.files.text import typed
-from observables.complex import Complex
+from observables.complexes.complex import Complex
+from observables.complexes.conversion import attribute_records, attribute_table
+from observables.complexes.labels import label_array
 from observables.errors import InputError
-from observables.exchange import attribute_records, attribute_table
-from observables.labels import label_array
 
 
 def _list_of(identifiers: list[str], **others: Any) -> dict[str, Any]:

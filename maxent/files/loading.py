@@ -8,45 +8,39 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from maxent.basis import Basis
-from maxent.conditioning import Step
-from maxent.estimate import Estimate
+from maxent.engines.choice import choose_engine
+from maxent.engines.interface import Law
+from maxent.engines.reduced import in_full
+from maxent.estimation.estimate import Estimate
+from maxent.estimation.observed import Observed
+from maxent.files import schema
 from maxent.files.hif import parsed_json
-from maxent.files.saving import FORMAT, VERSION, digest
+from maxent.files.schema import FORMAT, VERSION, digest
 from maxent.files.text import text_of
-from maxent.law import Law
-from maxent.laws import plain_law, recast
-from maxent.observed import Observed
-from maxent.problem import Group, Problem
-from maxent.result import Fit
-from maxent.space import Space
-from maxent.taper import Taper
-from observables.complex import Complex
-from observables.custom import observable
+from maxent.models.basis import Basis
+from maxent.models.conditioning import Step
+from maxent.models.model import Model
+from maxent.models.problem import Group, Problem
+from maxent.models.taper import Taper
+from maxent.spaces.space import Space
+from observables.complexes.complex import Complex
+from observables.complexes.labels import label_array, label_index
 from observables.errors import InputError, as_path
-from observables.labels import label_array, label_index
-from observables.model import Model
-from observables.parsing import as_terms, parse
-from observables.rows import VERTEX
-from observables.term import Term, Terms
-
-_ARRAYS = (
-    "theta",
-    "finite_theta",
-    "stderr",
-    "bias",
-    "mean",
-    "theta_error",
-    "mean_error",
-    "diagnostics",
-    "own_mean",
-    "_own_errors",
-)
-_NUMBERS = ("log_z", "entropy", "log_likelihood", "mean_penalty")
+from observables.terms.custom import observable
+from observables.terms.parsing import parse
+from observables.terms.statistics import Statistics
+from observables.terms.term import Term, Terms, as_terms
 
 
-def load(path: str | PathLike[str], terms: Any = None) -> Fit:
-    """The fit that `Fit.save` wrote. `terms` passes back your own: as a list, or by name in a mapping."""
+class SavedEstimate(Estimate):
+    def __init__(self, problem: Problem, laws: list[Law], record: dict[str, Any]) -> None:
+        self.problem, self.laws = problem, laws
+        for name, value in schema.attributes(schema.ESTIMATE, record).items():
+            setattr(self, name, value)
+
+
+def saved_parts(path: str | PathLike[str], terms: Any) -> tuple[Any, ...]:
+    """The arguments of the `Result` that was saved."""
     try:
         document = parsed_json(text_of(as_path(path)))
         if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -84,7 +78,7 @@ def _own(name: str, passed: dict[str, Term]) -> Term:
     return passed[name]
 
 
-def _fit(body: dict[str, Any], passed: dict[str, Term]) -> Fit:
+def _fit(body: dict[str, Any], passed: dict[str, Term]) -> tuple[Any, ...]:
     terms = Terms(
         tuple(
             _own(each["name"], passed) if each["own"] else parse(each["name"]).terms[0]
@@ -95,7 +89,7 @@ def _fit(body: dict[str, Any], passed: dict[str, Term]) -> Fit:
     if body["observed"]:
         own = [spaces[each["space"]] for each in body["observed"]]
         complexes = [
-            Complex.from_rows(space.base.labels, _layers(each["simplices"]), space.base.attributes)
+            Complex.from_rows(space.base.labels, schema.layers(each["simplices"]), space.base.attributes)
             for each, space in zip(body["observed"], own, strict=True)
         ]
         observed = Observed(complexes, own)
@@ -104,11 +98,12 @@ def _fit(body: dict[str, Any], passed: dict[str, Term]) -> Fit:
     else:
         problems = [
             Problem(
-                [Group(spaces[0], Model.of(terms, spaces[0].frame))], _array(body["estimates"][0]["target"])
+                [Group(Model(spaces[0], Statistics.of(terms, spaces[0].frame)))],
+                schema.floats(body["estimates"][0]["target"]),
             )
         ]
-    targets = [_array(each["target"]) for each in body["estimates"]]
-    if [each.model.size for each in problems] != list(map(len, targets)) or not all(
+    targets = [schema.floats(each["target"]) for each in body["estimates"]]
+    if [each.model.stats.size for each in problems] != list(map(len, targets)) or not all(
         np.allclose(each.target, target) for each, target in zip(problems, targets, strict=True)
     ):
         raise InputError(
@@ -117,15 +112,7 @@ def _fit(body: dict[str, Any], passed: dict[str, Term]) -> Fit:
     estimates = [
         _estimate(problem, saved) for problem, saved in zip(problems, body["estimates"], strict=True)
     ]
-    return Fit(terms, estimates, observed, body["layers"], body["seed"])
-
-
-def _array(values: Any) -> np.ndarray:
-    return np.array(values, object).astype(float)
-
-
-def _layers(simplices: list[Any]) -> list[np.ndarray]:
-    return [np.array(rows, VERTEX).reshape(-1, dim + 1) for dim, rows in enumerate(simplices)]
+    return terms, estimates, observed, body["layers"], body["seed"]
 
 
 def _label(value: Any) -> Any:
@@ -139,7 +126,9 @@ def _space(saved: dict[str, Any], passed: dict[str, Term]) -> Space:
         for each in saved["attributes"]
     }
     base = Complex.from_rows(
-        labels, _layers(saved["simplices"]), pd.DataFrame(columns, label_index(labels)) if columns else None
+        labels,
+        schema.layers(saved["simplices"]),
+        pd.DataFrame(columns, label_index(labels)) if columns else None,
     )
     return Space.around(
         base,
@@ -150,61 +139,36 @@ def _space(saved: dict[str, Any], passed: dict[str, Term]) -> Space:
     )
 
 
-def _typed(saved: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    """Stored values as the arrays and floats that they were."""
-    found = {name: saved[name] for name in names}
-    found |= {name: _array(saved[name]) for name in names if name in _ARRAYS}
-    found |= {name: float(_array(saved[name])) for name in names if name in _NUMBERS}
-    found |= {name: tuple(map(_array, saved[name])) for name in names if name in ("phases", "_log_z")}
-    return found | {
-        name: {key: float(_array(each)) for key, each in saved[name].items()}
-        for name in names
-        if name in ("errors", "error")
-    }
-
-
 def _estimate(problem: Problem, saved: dict[str, Any]) -> Estimate:
-    stored: dict[str, Any] = _typed(saved, Estimate.STORED) | {
-        "face": list(map(_array, saved["face"])),
-        "idle": np.array(saved["idle"], bool),
-    }
-    problem = replace(
-        problem,
-        taper=saved["taper"] and Taper(**{name: _array(each) for name, each in saved["taper"].items()}),
+    """Its laws are reduced and computed as the fit's own were, so that a seed gives the same draws."""
+    taper = saved["taper"] and Taper(
+        schema.floats(saved["taper"]["tau"]), schema.floats(saved["taper"]["centre"])
     )
-    # Tied and computed as the fit's own laws were, so that a seed gives the same draws.
-    ties, basis, solved = problem.ties(), None, saved.get("basis", saved)
-    tied = own = problem.tied(ties)
-    vectors = [_array(each) for each in (solved["finite_theta"], *solved["face"])]
+    problem, solved = (
+        problem.with_models([replace(each, taper=taper) for each in problem.models]).tied(),
+        saved.get("basis", saved),
+    )
+    vectors = [*map(schema.floats, [solved["finite_theta"], *solved["face"]])]
     if "basis" in saved:
-        steps = [Step(**each | {"against": _array(each["against"])}) for each in solved["steps"]]
-        basis = Basis(tied.model.factors, steps)
-        own = basis.problem(tied)
-    elif ties:
-        vectors = [*map(ties.common, vectors)]
-    chains = solved["chains"] or [None] * len(problem.groups)
+        steps = [Step(**schema.attributes(schema.STEP, each)) for each in solved["steps"]]
+        basis = Basis(problem.model.by_class.stats.factors, steps)
+        problem = problem.with_models([replace(each, basis=basis) for each in problem.models])
+    else:
+        vectors = [*map(problem.model.reduced_theta, vectors)]
     laws = [
-        recast(_law(group, vectors[0], vectors[1:], own.taper, each), outer.model, problem, ties, basis)
-        for group, outer, each in zip(own.groups, tied.groups, chains, strict=True)
+        in_full(model, _law(model.reduced.on(vectors[1:]), vectors[0], chains))
+        for model, chains in zip(
+            problem.models, solved["chains"] or [None] * len(problem.groups), strict=True
+        )
     ]
-    return Estimate.restored(problem, basis, laws, stored)
+    return SavedEstimate(problem, laws, saved)
 
 
-def _law(
-    group: Group,
-    theta: np.ndarray,
-    face: list[np.ndarray],
-    taper: Taper | None,
-    chains: dict[str, Any] | None,
-) -> Law:
-    from maxent.montecarlo.law import ChainLaw, Start
+def _law(model: Model, theta: np.ndarray, chains: dict[str, Any] | None) -> Law:
+    from maxent.engines.montecarlo.draws import PhaseState
+    from maxent.engines.montecarlo.law import SavedChainLaw
 
     if chains is None:
-        return plain_law(group.space, group.model, theta, face, taper, "exact")
-    law = ChainLaw(group.space, group.model, theta, face, taper, chains["seed"])
-    starts = [
-        Start(each["weight"], tuple(each["window"]), each["memory"], [*map(_layers, each["states"])])
-        for each in chains["starts"]
-    ]
-    vars(law).update(_typed(chains, ChainLaw.STORED), starts=starts)
-    return law
+        return choose_engine(model, "exact").law(theta)
+    states = [PhaseState(**schema.attributes(schema.PHASE, each)) for each in chains["starts"]]
+    return SavedChainLaw(model, theta, chains["seed"], states, **schema.attributes(schema.CHAINS, chains))

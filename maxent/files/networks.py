@@ -9,10 +9,10 @@ import numpy as np
 
 from maxent.files.records import Records
 from maxent.files.text import typed
-from maxent.space import MAX_VERTICES
+from maxent.spaces.definition import MAX_VERTICES
+from observables.complexes.conversion import attribute_table
+from observables.complexes.labels import label_array
 from observables.errors import InputError, TooLargeError
-from observables.exchange import attribute_table
-from observables.labels import label_array
 
 
 def read_matrix_market(text: str) -> Records:

@@ -15,10 +15,10 @@ from maxent.files.attributes import attribute_tables
 from maxent.files.records import Records
 from maxent.files.tabular import Options, Tabular
 from maxent.files.text import text_of
-from observables.closure import distinct_groups
-from observables.complex import Complex
+from observables.complexes.closure import distinct_groups
+from observables.complexes.complex import Complex
+from observables.complexes.labels import number
 from observables.errors import InputError, as_path, is_collection, one_of, require, whole_number, yes_or_no
-from observables.labels import number
 
 _STRUCTURED: dict[str, tuple[str, str, Callable[[str], Records]]] = {
     # format: its name, how its text begins, and its reader

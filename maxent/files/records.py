@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from observables.complex import Complex
-from observables.labels import label_array
+from observables.complexes.complex import Complex
+from observables.complexes.labels import label_array
 
 
 @dataclass

@@ -2,37 +2,28 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from importlib.metadata import version
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from maxent.estimate import Estimate
-from maxent.files.atomic import save_bytes
+from maxent.atomic import save_bytes
+from maxent.engines.interface import Law
+from maxent.engines.montecarlo.engine import MonteCarloEngine
+from maxent.estimation.estimate import Estimate
+from maxent.estimation.result import Result
+from maxent.files import schema
 from maxent.files.plain import plain
-from maxent.law import Law
-from maxent.space import Space
-from observables.complex import Complex
-from observables.errors import InputError, TooLargeError
-from solvers.errors import ConvergenceError
-
-if TYPE_CHECKING:
-    from maxent.result import Fit
-
-FORMAT, VERSION = "simplicial-maxent fit", 1
-UNKNOWN = {
-    "errors": dict.fromkeys(("log_z", "entropy", "log_likelihood"), np.nan),
-    "error": dict.fromkeys(("log_z", "entropy"), np.nan),
-    "_log_z": (np.nan, np.nan),
-}
-"""What stands in the file where ln Z could not be estimated; single numbers are NaN."""
+from maxent.files.schema import FORMAT, VERSION, digest
+from maxent.spaces.space import Space
+from observables.complexes.complex import Complex
+from observables.errors import InputError
 
 
-def save(fit: Fit, path: str | PathLike[str]) -> None:
+def save(fit: Result, path: str | PathLike[str]) -> None:
     spaces = list({id(space): space for space in fit.spaces}.values())
     places = {id(space): place for place, space in enumerate(spaces)}
     body = plain(
@@ -65,10 +56,6 @@ def save(fit: Fit, path: str | PathLike[str]) -> None:
     save_bytes(path, json.dumps(document, allow_nan=False).encode() + b"\n")
 
 
-def digest(body: Any) -> str:
-    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
-
-
 def _simplices(c: Complex, space: Space) -> list[np.ndarray]:
     return [space.frame.numbered(c, c.rows(d)) for d in range(max(c.dim, 0) + 1)]
 
@@ -99,34 +86,31 @@ def _space(space: Space) -> dict[str, Any]:
     }
 
 
-def _stored(owner: Any, names: tuple[str, ...]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for name in names:
-        try:
-            found[name] = getattr(owner, name)
-        except (ConvergenceError, TooLargeError):
-            found[name] = UNKNOWN.get(name, np.nan)
-    return found
-
-
 def _estimate(estimate: Estimate) -> dict[str, Any]:
-    taper = estimate.problem.taper
-    chains = [_chains(law) for law in estimate.laws] if estimate.is_sampled else None
-    saved = _stored(estimate, Estimate.STORED) | {
-        "target": estimate.target,
-        "taper": taper and {"tau": taper.tau, "centre": taper.centre},
-        "chains": chains,
-    }
-    if estimate.basis is None:
+    model, law = estimate.problem.model, estimate.laws[0]
+    own = [each.reduced for each in estimate.laws]
+    chains = [_chains(each) for each in own] if own[0].method == MonteCarloEngine.method else None
+    saved = (
+        schema.written(schema.ESTIMATE, estimate)
+        | _position(law)
+        | {
+            "is_sampled": estimate.is_sampled,
+            "target": estimate.target,
+            "taper": model.taper and {"tau": model.taper.tau, "centre": model.taper.centre},
+            "chains": chains,
+        }
+    )
+    if model.basis is None:
         return saved
     # Chains go with their coordinates, so that a reader which knows no basis cannot misread them.
-    law, steps = estimate.laws[0].innermost, [step._asdict() for step in estimate.basis.steps]
-    basis = {"steps": steps, "finite_theta": law.theta, "face": law.face, "chains": chains}
-    return saved | {"chains": None, "basis": basis}
+    steps = [schema.written(schema.STEP, step) for step in model.basis.steps]
+    return saved | {"chains": None, "basis": _position(own[0]) | {"steps": steps, "chains": chains}}
 
 
-def _chains(law: Law) -> dict[str, Any]:
-    inner: Any = law.innermost
-    return {"seed": inner.seed, "starts": [start._asdict() for start in inner.starts]} | _stored(
-        inner, inner.STORED
-    )
+def _position(law: Law) -> dict[str, Any]:
+    return {"finite_theta": law.theta, "face": law.model.face}
+
+
+def _chains(law: Any) -> dict[str, Any]:
+    starts = [schema.written(schema.PHASE, state) for state in law.states]
+    return {"seed": law.seed, "starts": starts} | schema.written(schema.CHAINS, law)

@@ -13,9 +13,9 @@ from maxent.files.contacts import contact_groups
 from maxent.files.delimited import DELIMITERS, MISSING, NUMBER, SPREADSHEET_ERROR, Cells, Delimited
 from maxent.files.records import Records
 from maxent.files.text import numbered, typed, unescaped
-from observables.complex import Complex
+from observables.complexes.complex import Complex
+from observables.complexes.labels import label_array, number
 from observables.errors import InputError
-from observables.labels import label_array, number
 
 FORMATS = {
     "groups": "a group list",

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from maxent.files.factorize import factorized, small_integers
+from observables.complexes.labels import label_array, number
 from observables.errors import InputError, TooLargeError
-from observables.labels import label_array, number
 
 MAX_BYTES = 4 * 2**30
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,999}")

@@ -4,11 +4,11 @@ import gzip
 from os import PathLike
 from pathlib import Path
 
-from maxent.files.atomic import save_bytes
+from maxent.atomic import save_bytes
 from maxent.files.hif import hif_text
 from maxent.files.tabular import MARK
 from maxent.files.text import escaped
-from observables.complex import Complex
+from observables.complexes.complex import Complex
 from observables.errors import InputError, as_path, one_of
 
 _SUFFIXES = {

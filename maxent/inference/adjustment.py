@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maxent.inference.replicates import two_sided
+from maxent.inference.replicates import ROUNDING, two_sided
 
 DRAWS_PER_SCORE = 2
 """With fewer, the regression leaves too few degrees of freedom for a spread."""
@@ -25,7 +25,7 @@ class Ranking:
 
 
 def varies(rows: np.ndarray) -> np.ndarray:
-    return np.ptp(rows, axis=0) > 1e-11 * abs(rows).max(axis=0)
+    return np.ptp(rows, axis=0) > ROUNDING * abs(rows).max(axis=0)
 
 
 def ranked(values: np.ndarray) -> Ranking:

@@ -3,71 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from maxent.estimation.result import Result
 from maxent.inference.replicates import Measure, replicated, two_sided
-from maxent.nulls import null_names
-from maxent.report import Report, Reported, p_value_text
-from maxent.space import Space
-from observables.adjacency import coface_counts
-from observables.complex import Complex
-from observables.factors import s_star_factors, t_star_factors
-from observables.model import Model
-
-if TYPE_CHECKING:
-    from maxent.result import Fit
+from maxent.spaces.space import Space
+from observables.complexes.complex import Complex
+from observables.complexes.factors import s_star_factors, t_star_factors
+from observables.terms.adjacency import coface_counts
+from observables.terms.statistics import Statistics
 
 MOST_TRIANGLES = 500_000
 """With more closed triangles than this in the data, T* is left out."""
-LEVEL = 0.05
 
 
-@dataclass(frozen=True, repr=False)
-class Check(Reported):
-    table: pd.DataFrame
-    """A row per null, statistic and value: observed, the draws' mean and 95% range, and a p-value."""
-    overview: pd.DataFrame
-    """A row per null and statistic. For a distribution, the p-value is for its largest cumulative gap."""
-    count: int
-    notes: tuple[str, ...]
-
-    @property
-    def rejected(self) -> bool:
-        """Whether some statistic is outside every draw, or fails at 5% shared among them all."""
-        p = self.overview["p_value"]
-        return bool((p <= max(LEVEL / max(len(p), 1), 2 / (self.count + 1))).any())
-
-    def summary(self) -> Report:
-        blocks: list[Any] = []
-        for null, rows in self.overview.groupby("null", sort=False):
-            shown = rows.set_index("statistic").drop(columns="null").astype(object)
-            shown["p_value"] = rows["p_value"].map(p_value_text).to_numpy()
-            shown[""] = np.where(rows["p_value"] <= LEVEL, "misses", "")
-            blocks += [
-                f"Null: {null}",
-                shown.rename(columns={"low": "2.5%", "high": "97.5%", "p_value": "p-value"}),
-            ]
-        verdict = (
-            "The data are unlike the model's draws." if self.rejected else "Nothing here rejects the model."
-        )
-        return Report.of(f"Check against {self.count:,} draws", *blocks, verdict, *self.notes)
-
-    def plot(self) -> Any:
-        """A matplotlib figure with a panel per statistic."""
-        from maxent.plots.checks import plot_check
-
-        return plot_check(self.table)
-
-
-def check(fit: Fit, terms: Any, count: int, rng: np.random.Generator, given: int | None) -> Check:
+def check(
+    fit: Result, terms: Any, count: int, rng: np.random.Generator, given: int | None
+) -> tuple[pd.DataFrame, pd.DataFrame, int, tuple[str, ...]]:
+    """The table, the overview, the count and the notes of a `Check`."""
     top = max(space.max_dim for space in fit.spaces)
     counts, histograms = _usual(fit, top) if terms is None else ({}, {})
-    query = None if terms is None else Model.of(terms, fit.spaces[0].frame)
+    query = None if terms is None else Statistics.of(terms, fit.spaces[0].frame)
 
     def measure_for(space: Space, *_: Any) -> Measure:
         if terms is None:
@@ -75,11 +35,11 @@ def check(fit: Fit, terms: Any, count: int, rng: np.random.Generator, given: int
                 [np.array(each(c)) for each in counts.values()]
                 + [np.bincount(each(c)) for each in histograms.values()]
             )
-        own = Model.of(terms, space.frame)
-        return lambda c: [each.value(c) for each in own.statistics]
+        own = Statistics.of(terms, space.frame)
+        return lambda c: [each.value(c) for each in own.by_term]
 
     tables, overview = [], []
-    for kept, null in null_names(fit, given).items():
+    for kept, null in fit.nulls.names(given).items():
         titles = [*counts, *histograms] if query is None else [term.name for term in query.terms]
         for index, (title, values) in enumerate(
             zip(titles, replicated(fit, kept, measure_for, count, rng), strict=True)
@@ -87,7 +47,7 @@ def check(fit: Fit, terms: Any, count: int, rng: np.random.Generator, given: int
             names = (
                 [f"{title}({d})" for d in range(values.shape[1])]
                 if query is None
-                else list(query.statistics[index].names)
+                else list(query.by_term[index].names)
             )
             labels = range(values.shape[1]) if query is None else names
             tables.append(
@@ -110,12 +70,12 @@ def check(fit: Fit, terms: Any, count: int, rng: np.random.Generator, given: int
         histograms
     )
     notes += filter(None, [cut_note(fit, top) if query is None else ""])
-    if fit.model.per_vertex.any():
+    if fit.stats.per_vertex.any():
         notes.append(
             "The draws' degrees scatter about the data's, which can make a statistic miss even if the model is "
             "true. A test allows for that; a check does not."
         )
-    return Check(
+    return (
         table.set_index([*first, "value"]).reset_index(),
         brief.set_index(first).reset_index(),
         count,
@@ -124,7 +84,7 @@ def check(fit: Fit, terms: Any, count: int, rng: np.random.Generator, given: int
 
 
 def _usual(
-    fit: Fit, top: int
+    fit: Result, top: int
 ) -> tuple[dict[str, Callable[[Complex], Any]], dict[str, Callable[[Complex], np.ndarray]]]:
     observed = fit.observed.complexes if fit.observed else []
     dims = range(min(top, max([1, *(c.dim + 1 for c in observed)])) + 1)
@@ -148,7 +108,7 @@ def _usual(
     return counts, histograms
 
 
-def cut_note(fit: Fit, k: int) -> str:
+def cut_note(fit: Result, k: int) -> str:
     space = max(fit.spaces, key=lambda each: each.n)
     if k < space.max_dim or space.max_dim == space.n - 1:
         return ""

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from observables.compiled import inlined, kernel, random_stream, uniform
-from observables.rows import unique_rows
+from observables.compiled import forget, inlined, kernel, random_stream, slot_of, store, uniform
+from observables.complexes.rows import unique_rows
 
 LEAST_STEPS = 1000
 """Fewer proposals would save nothing beside the cost of building the draw."""
@@ -27,15 +27,16 @@ Move = tuple[int, int, int, int]
 
 
 class Table(NamedTuple):
-    """A chained hash table. A set of vertices has as its key the sum of their random codes."""
+    """Sets of vertices by key, which is the sum of their random codes."""
 
     keys: np.ndarray
-    heads: np.ndarray
-    links: np.ndarray
+    slots: np.ndarray
+    entries: np.ndarray
 
     @classmethod
     def of(cls, keys: np.ndarray) -> "Table":
-        table = cls(keys, np.full(4 << len(keys).bit_length(), -1), np.empty(len(keys), np.int64))
+        size = 4 << len(keys).bit_length()
+        table = cls(keys, np.zeros(size, np.uint64), np.full(size, -1))
         _link_all(table)
         return table
 
@@ -97,28 +98,12 @@ def _distance(first: np.ndarray, second: np.ndarray, codes: np.ndarray) -> int:
 
 @inlined
 def _find(table: Table, key: int) -> int:
-    entry = table.heads[key & (len(table.heads) - 1)]
-    while entry >= 0 and table.keys[entry] != key:
-        entry = table.links[entry]
-    return entry
+    return table.entries[slot_of(table.slots, len(table.slots) - 1, np.uint64(key))]
 
 
 @inlined
 def _link(table: Table, entry: int) -> None:
-    bucket = table.keys[entry] & (len(table.heads) - 1)
-    table.links[entry], table.heads[bucket] = table.heads[bucket], entry
-
-
-@inlined
-def _unlink(table: Table, entry: int) -> None:
-    bucket = table.keys[entry] & (len(table.heads) - 1)
-    before = table.heads[bucket]
-    if before == entry:
-        table.heads[bucket] = table.links[entry]
-    else:
-        while table.links[before] != entry:
-            before = table.links[before]
-        table.links[before] = table.links[entry]
+    store(table.slots, table.entries, len(table.slots) - 1, np.uint64(table.keys[entry]), entry)
 
 
 @kernel(_nrt=False)
@@ -163,7 +148,7 @@ def _make(rows: np.ndarray, filled: Table, kind_keys: np.ndarray, rules: Rules, 
     u, v = rows[i, a], rows[j, b]
     rows[i, a], rows[j, b] = v, u
     for row, old, new in ((i, u, v), (j, v, u)):
-        _unlink(filled, row)
+        forget(filled.slots, filled.entries, len(filled.slots) - 1, np.uint64(filled.keys[row]))
         filled.keys[row] += rules.codes[new] - rules.codes[old]
         kind_keys[row] += rules.type_codes[new] - rules.type_codes[old]
         _link(filled, row)

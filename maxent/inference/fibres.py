@@ -9,17 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from maxent.engine import Face
-from maxent.independent.kinds import kinds_of, vertex_types
-from maxent.independent.layer import is_independent
+from maxent.engines.independent.engine import is_independent
+from maxent.engines.independent.kinds import kinds_of, vertex_types
+from maxent.ensembles.layered import Layer
 from maxent.inference.exchanges import Rules, exchanged, spacing
-from maxent.layered import Layer
-from maxent.space import Space
-from maxent.taper import Taper
-from observables.complex import Complex
+from maxent.models.model import Model
+from maxent.spaces.space import Space
+from observables.complexes.complex import Complex
+from observables.complexes.rows import VERTEX
 from observables.errors import TooLargeError
-from observables.model import Model
-from observables.rows import VERTEX
+from observables.terms.statistics import Statistics
 
 MOST_RANKED = 2000
 """The rank of more classes' weights than this takes seconds to find."""
@@ -33,7 +32,7 @@ class Case:
 
     data: Complex
     space: Space
-    model: Model
+    stats: Statistics
 
     @property
     def dim(self) -> int:
@@ -46,7 +45,7 @@ class Case:
     @cached_property
     def positions(self) -> np.ndarray:
         """Where the space's vertices stand among the model's."""
-        return self.model.frame.numbered(self.space.base, np.arange(self.space.n)).astype(VERTEX)
+        return self.stats.frame.numbered(self.space.base, np.arange(self.space.n)).astype(VERTEX)
 
     @cached_property
     def _attributes(self) -> pd.DataFrame | None:
@@ -54,7 +53,7 @@ class Case:
 
     def weights(self, rows: np.ndarray) -> sparse.csr_array:
         """In canonical form, so that equal rows give equal sums to the last bit."""
-        found = self.model.weight_matrix(self.positions[rows])
+        found = self.stats.weight_matrix(self.positions[rows])
         found.sum_duplicates()
         found.eliminate_zeros()
         return found
@@ -84,22 +83,22 @@ class Fibre(ABC):
 
 
 def fibre_of(
-    cases: Sequence[Case], theta: np.ndarray, face: Face, taper: Taper | None, rng: np.random.Generator
+    cases: Sequence[Case], model: Model, theta: np.ndarray, rng: np.random.Generator
 ) -> Fibre | None:
     """None where no moves are known to hold the statistics."""
-    if not all(is_independent(case.space, case.model) for case in cases):
+    if not all(is_independent(case.space, case.stats) for case in cases):
         return None
-    model, dim = cases[0].model, max(case.dim for case in cases)
+    stats, dim = cases[0].stats, max(case.dim for case in cases)
     try:
-        if any(model.per_vertex[place].any() for part, place in model.weights if part.dim == dim):
-            if len(cases) > 1 and (taper or any(case.dim < dim for case in cases)):
+        if any(stats.per_vertex[place].any() for part, place in stats.weights if part.dim == dim):
+            if len(cases) > 1 and (not model.is_linear or any(case.dim < dim for case in cases)):
                 return (
                     None  # a taper weighs each complex's own statistics, which exchanges between them change
                 )
             # A face or a taper bends the weight of a component, so that θ alone would not describe it.
-            bent = np.any([np.zeros(model.size), *face, *([taper.tau] if taper else [])], axis=0)
+            bent = np.any([model.curvature, *model.face], axis=0)
             return Degrees(cases, theta, bent, rng)
-        counts = Counts(cases, apart=taper is not None)
+        counts = Counts(cases, apart=not model.is_linear)
     except TooLargeError:
         return None
     return counts if counts.are_sufficient else None
@@ -112,7 +111,7 @@ class Counts(Fibre):
     """
 
     def __init__(self, cases: Sequence[Case], apart: bool) -> None:
-        self.cases, self.kinds = cases, [kinds_of(case.space, case.model) for case in cases]
+        self.cases, self.kinds = cases, [kinds_of(case.space, case.stats) for case in cases]
         examples = [case.weights(each.examples) for case, each in zip(cases, self.kinds, strict=True)]
         weights = sparse.vstack(examples, "csr")
         units = _units(weights)
@@ -170,7 +169,7 @@ class Degrees(Fibre):
     def __init__(
         self, cases: Sequence[Case], theta: np.ndarray, bent: np.ndarray, rng: np.random.Generator
     ) -> None:
-        self.cases, self.n, others = cases, len(cases[0].model.frame.labels), ~cases[0].model.per_vertex
+        self.cases, self.n, others = cases, len(cases[0].stats.frame.labels), ~cases[0].stats.per_vertex
         types, examples = self._kinds()
         weights = sparse.vstack(
             [case.weights(rows) for case, rows in zip(cases, examples, strict=False)], "csr"
@@ -196,10 +195,10 @@ class Degrees(Fibre):
     def _kinds(self) -> tuple[np.ndarray, list[np.ndarray]]:
         """A type for each vertex, and a candidate for each combination of types: per case, or once if they agree."""
         first, count = self.cases[0], len(self.cases)
-        rest = Model.measuring(
-            [each for each in first.model.statistics if not each.per_vertex], first.model.frame
+        rest = Statistics.measuring(
+            [each for each in first.stats.by_term if not each.per_vertex], first.stats.frame
         )
-        alike = all(case.model is first.model and case.space.n == self.n for case in self.cases)
+        alike = all(case.stats is first.stats and case.space.n == self.n for case in self.cases)
         if alike and first.dim == 1 and (types := vertex_types(rest, 1)) is not None:
             return np.r_[types, [self.n] * count], [kinds_of(first.space, rest).examples]
         return np.arange(self.n + count), [case.space.base.candidates(case.dim) for case in self.cases]

@@ -4,27 +4,24 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from maxent import work
-from maxent.ensemble import Ensemble
-from maxent.independent.layer import fill_chances, is_independent
-from maxent.law import Law
+from maxent.engines.independent.engine import IndependentEngine, fill_chances
+from maxent.engines.interface import Law
+from maxent.ensembles.ensemble import Ensemble
+from maxent.estimation.result import Result
+from observables.complexes.filling import face_positions
+from observables.complexes.labels import label_array
 from observables.errors import InputError, is_collection, require
-from observables.filling import face_positions
-from observables.indicators import a
-from observables.labels import label_array
-
-if TYPE_CHECKING:
-    from maxent.result import Fit
+from observables.terms.indicators import a
 
 _RULE = "predict takes a list of simplices, such as [(1, 2), (1, 2, 3)]"
 
 
-def predict(fit: Fit, simplices: Iterable[Iterable[Hashable]], seed: work.Seed) -> pd.Series:
+def predict(fit: Result, simplices: Iterable[Iterable[Hashable]], seed: work.Seed) -> pd.Series:
     require(is_collection(simplices), _RULE, simplices)
     listed, by_dim = [_checked(simplex) for simplex in simplices], defaultdict(list)
     for position, simplex in enumerate(listed):
@@ -50,7 +47,7 @@ def _checked(simplex: Iterable[Hashable]) -> tuple[Hashable, ...]:
 
 
 def _chances(law: Law, simplices: list[tuple[Hashable, ...]], seed: work.Seed) -> np.ndarray:
-    space, dim = law.space, len(simplices[0]) - 1
+    space, dim = law.model.space, len(simplices[0]) - 1
     members = label_array(vertex for simplex in simplices for vertex in simplex)
     rows = space.frame.index.get_indexer(members)
     if (rows < 0).any():
@@ -59,9 +56,9 @@ def _chances(law: Law, simplices: list[tuple[Hashable, ...]], seed: work.Seed) -
         raise InputError(
             f"the model stops at dimension {space.max_dim}, so it says nothing of {simplices[0]}"
         )
-    if dim == 0 or dim != space.fixed_dim + 1 or law.taper or not is_independent(space, law.model):
+    if dim == 0 or dim != space.fixed_dim + 1 or not IndependentEngine.suits(law.model):
         return Ensemble.of(law).mean([a(*simplex) for simplex in simplices], seed=seed).to_numpy()
     rows = np.sort(rows.reshape(-1, dim + 1), axis=1)
     closed = (face_positions(space.base.rows(dim - 1), rows, space.n) >= 0).all(axis=1)
-    own = law.innermost
-    return closed * fill_chances(own.model.weight_matrix(rows), own.theta, own.face)
+    own = law.reduced
+    return closed * fill_chances(own.model.stats.weight_matrix(rows), own.theta, own.model.face)

@@ -5,28 +5,27 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from maxent import nulls, work
-from maxent.distribution import Distribution
+from maxent import work
+from maxent.ensembles.distribution import Distribution
+from maxent.ensembles.layered import Layer
+from maxent.estimation.result import Result
 from maxent.inference.fibres import Fibre
-from maxent.layered import Layer
-from maxent.space import Space
-from observables.complex import Complex
+from maxent.spaces.space import Space
+from observables.complexes.complex import Complex
 from observables.errors import InputError, whole_number
-
-if TYPE_CHECKING:
-    from maxent.result import Fit
 
 Measure = Callable[[Complex], list[np.ndarray]]
 
+ROUNDING = 2e-14
+"""Of a long sum. A covariate with a far origin differs between draws only in its last digits."""
 BLOCKS = 8
 """Conditional draws come in this many blocks with their own seeds, so that workers do not matter."""
 
 
-def complexes_of(fit: Fit) -> Sequence[Complex]:
+def complexes_of(fit: Result) -> Sequence[Complex]:
     if fit.observed is None:
         raise InputError(
             "this fit was made from targets, so there are no data to hold against it; use maxent.fit"
@@ -35,7 +34,7 @@ def complexes_of(fit: Fit) -> Sequence[Complex]:
 
 
 def replicated(
-    fit: Fit,
+    fit: Result,
     given: int | None,
     measure_for: Callable[[Space, Distribution, Complex], Measure],
     count: int,
@@ -47,7 +46,7 @@ def replicated(
     """
     complexes = complexes_of(fit)
     whole_number(count, "count", 2)
-    ensembles, totals = nulls.ensembles(fit, given) if given is not None else fit.ensembles, []
+    ensembles, totals = fit.nulls.ensembles(given) if given is not None else fit.ensembles, []
     for ensemble in dict.fromkeys(ensembles):
         own = [i for i, each in enumerate(ensembles) if each is ensemble]
         measure = measure_for(fit.spaces[own[0]], ensemble, complexes[own[0]])
@@ -100,6 +99,6 @@ def _added(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def two_sided(values: np.ndarray) -> np.ndarray:
     """The Monte Carlo p-value of row 0 among all the rows, so it is never below 2 / rows."""
-    slack = 1e-9 * abs(values).max(axis=0)
+    slack = 1e-9 * np.ptp(values, axis=0) + ROUNDING * abs(values).max(axis=0)
     tails = np.minimum((values >= values[0] - slack).mean(axis=0), (values <= values[0] + slack).mean(axis=0))
     return np.minimum(2 * tails, 1)

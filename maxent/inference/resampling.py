@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from maxent import work
-from maxent.estimate import Estimate
-from maxent.estimation import estimate
-from maxent.problem import Problem
-from maxent.result import Fit
+from maxent.estimation.estimate import Estimate
+from maxent.estimation.result import Result
+from maxent.estimation.solving import estimate
+from maxent.models.problem import Group, Problem
 from observables.errors import InputError, whole_number
 from solvers.errors import ConvergenceError
 
 
-def bootstrap(fit: Fit, count: int, rng: np.random.Generator) -> pd.DataFrame:
+def bootstrap(fit: Result, count: int, rng: np.random.Generator) -> pd.DataFrame:
     """A draw whose refit does not converge gets a row of NaN, and one on the boundary gets ±inf."""
     estimates = fit.estimates
 
@@ -25,22 +25,18 @@ def bootstrap(fit: Fit, count: int, rng: np.random.Generator) -> pd.DataFrame:
 
     light = max(space.n for space in fit.spaces) < 100 and not any(each.is_sampled for each in estimates)
     rows = work.parallel(refit, work.streams(rng, whole_number(count, "count", 1)), "Refitting", light)
-    return pd.DataFrame([fit.in_order(row).to_numpy() for row in rows], columns=fit.model.names)
+    return pd.DataFrame([fit.in_order(row).to_numpy() for row in rows], columns=fit.stats.names)
 
 
 def _refitted(original: Estimate, rng: np.random.Generator) -> np.ndarray:
-    problem = original.problem
     groups = [
-        replace(group, observed=law.draws(group.copies, rng, None))
-        for group, law in zip(problem.groups, original.laws, strict=True)
+        Group(replace(group.model, ties=None, basis=None), law.draws(group.copies, rng))
+        for group, law in zip(original.problem.groups, original.laws, strict=True)
     ]
-    target = np.sum([group.model.value(c) for group in groups for c in group.observed], axis=0)
     try:
-        return estimate(
-            Problem(groups, target, problem.taper), "mcmc" if original.is_sampled else None, None, rng
-        ).theta
+        return estimate(Problem.of_data(groups), "mcmc" if original.is_sampled else None, None, rng).theta
     except ConvergenceError:
-        return np.full(len(target), np.nan)
+        return np.full(len(original.target), np.nan)
 
 
 def compare_fits(*fits: Any) -> pd.DataFrame:
@@ -50,7 +46,7 @@ def compare_fits(*fits: Any) -> pd.DataFrame:
     """
     given = fits[0] if len(fits) == 1 and isinstance(fits[0], Mapping | Sequence) else fits
     listed = list(given.values() if isinstance(given, Mapping) else given)
-    if not listed or not all(isinstance(fit, Fit) and fit.observed for fit in listed):
+    if not listed or not all(isinstance(fit, Result) and fit.observed for fit in listed):
         raise InputError("compare_fits takes fits to observed data, as made by maxent.fit")
     names = (
         list(given)
@@ -58,7 +54,7 @@ def compare_fits(*fits: Any) -> pd.DataFrame:
         else [f"{fit.terms}{', layered' * bool(fit.layers)}" for fit in listed]
     )
     for name, fit in zip(names, listed, strict=True):
-        if any(each.problem.taper for each in fit.estimates):
+        if any(not each.problem.model.is_linear for each in fit.estimates):
             raise InputError(f"{name} is tapered around its own data, so its likelihood cannot be compared")
         if _sample_spaces(fit) != _sample_spaces(listed[0]) and [
             c.skeleton(1) for c in fit.observed.complexes
@@ -83,7 +79,7 @@ def compare_fits(*fits: Any) -> pd.DataFrame:
     return table
 
 
-def _sample_spaces(fit: Fit) -> list[tuple[Any, ...]]:
+def _sample_spaces(fit: Result) -> list[tuple[Any, ...]]:
     """What each complex's likelihood is a probability over."""
     held, top = (fit.layers[0] - 1, fit.layers[-1]) if fit.layers else (-1, np.inf)
     return [

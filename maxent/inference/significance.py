@@ -13,24 +13,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from maxent import nulls
-from maxent.distribution import Distribution
+from maxent.ensembles.distribution import Distribution
+from maxent.estimation.result import Result
 from maxent.inference.adjustment import Ranking, ranked, regressed, varies
 from maxent.inference.checking import cut_note
 from maxent.inference.fibres import Case, Fibre, fibre_of
 from maxent.inference.replicates import Measure, complexes_of, conditioned, replicated
-from maxent.space import Space
-from observables.complex import Complex
-from observables.model import Model
-from observables.term import Term, Terms
-
-if TYPE_CHECKING:
-    from maxent.result import Fit
+from maxent.spaces.space import Space
+from observables.complexes.complex import Complex
+from observables.terms.statistics import Statistics
+from observables.terms.term import Term, Terms
 
 MOST_SCORES = 30
 """Draws of k scores lie on a shell, √(k/2) of its widths from the data at its centre. Past this, that is about 4."""
@@ -43,12 +40,12 @@ WITHHELD = "no p-value: the draws cannot hold the fitted degrees, whose scatter 
 
 
 def significance(
-    fit: Fit, terms: Any, count: int, rng: np.random.Generator, given: int | None, adjust: bool
+    fit: Result, terms: Any, count: int, rng: np.random.Generator, given: int | None, adjust: bool
 ) -> pd.DataFrame:
-    query = Model.of(terms, fit.spaces[0].frame)
+    query = Statistics.of(terms, fit.spaces[0].frame)
     table = pd.concat(
         _table(_Null(fit, query, kept, count, rng, adjust)).assign(null=name)
-        for kept, name in nulls.null_names(fit, given).items()
+        for kept, name in fit.nulls.names(given).items()
     )
     return table[["null", *table.columns[:-1]]]
 
@@ -57,7 +54,13 @@ class _Null:
     """The fit with the data's skeleton of dimension `kept`, which is None without layers."""
 
     def __init__(
-        self, fit: Fit, query: Model, kept: int | None, count: int, rng: np.random.Generator, adjust: bool
+        self,
+        fit: Result,
+        query: Statistics,
+        kept: int | None,
+        count: int,
+        rng: np.random.Generator,
+        adjust: bool,
     ) -> None:
         self.fit, self.query, self.kept, self.count, self.rng = fit, query, kept, count, rng
         self.adjust = adjust
@@ -68,39 +71,39 @@ class _Null:
         self.lowest = min(self.layers)
         # For each component of the query, the highest layer that it reads.
         tops = [dims[-1] if term.reads is None or kept is None else term.reads for term in query.terms]
-        self.tops = np.repeat(np.minimum(tops, dims[-1]), [len(each.names) for each in query.statistics])
+        self.tops = np.repeat(np.minimum(tops, dims[-1]), [len(each.names) for each in query.by_term])
 
     @cached_property
     def ensembles(self) -> list[Distribution]:
-        return self.fit.ensembles if self.kept is None else nulls.ensembles(self.fit, self.kept)
+        return self.fit.ensembles if self.kept is None else self.fit.nulls.ensembles(self.kept)
 
     @cached_property
     def cases(self) -> list[Case]:
-        terms = self.layers[self.lowest].model.terms
+        terms = self.layers[self.lowest].stats.terms
         distinct = {id(space): space for space in self.fit.spaces}
-        models = {key: Model.of(terms, space.frame) for key, space in distinct.items()}
+        measured = {key: Statistics.of(terms, space.frame) for key, space in distinct.items()}
         cases = []
         for c, space in zip(complexes_of(self.fit), self.fit.spaces, strict=True):
-            model = models[id(space)]
+            stats = measured[id(space)]
             if self.kept is not None:
                 below = c.skeleton(self.kept) if self.kept >= 0 else space.base
                 space = Space.around(below, self.kept, self.lowest)
-            cases.append(Case(c, space, model))
+            cases.append(Case(c, space, stats))
         return cases
 
     @cached_property
     def fibre(self) -> Fibre | None:
         lowest = self.layers[self.lowest]
-        return fibre_of(self.cases, lowest.finite_theta, lowest.face, lowest.problem.taper, self.rng)
+        return fibre_of(self.cases, lowest.laws[0].model, lowest.laws[0].theta, self.rng)
 
     def loose(self, dim: int) -> np.ndarray:
         """Which of a layer's components vary among the draws that the test uses."""
         held = self.fibre if dim == self.lowest else None
-        return held.loose if held else np.ones(self.layers[dim].model.size, bool)
+        return held.loose if held else np.ones(self.layers[dim].stats.size, bool)
 
     def overfits(self, top: int) -> bool:
         """Whether vertex parameters are loose, with too few complexes to average their scatter away."""
-        loose = [each.model.per_vertex & self.loose(dim) for dim, each in self.layers.items() if dim <= top]
+        loose = [each.stats.per_vertex & self.loose(dim) for dim, each in self.layers.items() if dim <= top]
         return sum(map(np.sum, loose)) > len(self.cases)
 
     def surrounds(self, top: int) -> bool:
@@ -116,14 +119,14 @@ class _Null:
         scores = [
             partial(
                 _scores,
-                Model.of(self.layers[dim].model.terms, space.frame),
+                Statistics.of(self.layers[dim].stats.terms, space.frame),
                 dim,
                 self.loose(dim),
                 _layers(ensemble).get(dim) if dim > self.lowest else None,
             )
             for dim in dims
         ]
-        value = Model.of(terms, space.frame).value
+        value = Statistics.of(terms, space.frame).value
         return lambda c: [value(c), *(each(c) for each in scores)]
 
     @cached_property
@@ -170,10 +173,10 @@ def _layers(ensemble: Distribution) -> dict[int, Any]:
     return dict(zip(ensemble.space.free_dims, getattr(ensemble, "layers", ()), strict=False))
 
 
-def _scores(model: Model, dim: int, loose: np.ndarray, layer: Any, c: Complex) -> np.ndarray:
+def _scores(stats: Statistics, dim: int, loose: np.ndarray, layer: Any, c: Complex) -> np.ndarray:
     """A layer's statistics, less their means given the skeleton below if that is redrawn too."""
     expected = 0 if layer is None else layer.expected(c) if hasattr(layer, "expected") else None
-    return np.zeros(0) if expected is None else (model.value(c.skeleton(dim)) - expected)[loose]
+    return np.zeros(0) if expected is None else (stats.value(c.skeleton(dim)) - expected)[loose]
 
 
 def _table(null: _Null) -> pd.DataFrame:
@@ -214,7 +217,7 @@ def _table(null: _Null) -> pd.DataFrame:
     return pd.DataFrame(columns, query.names)
 
 
-def _note(fit: Fit, term: Term, homology: int | None) -> str:
+def _note(fit: Result, term: Term, homology: int | None) -> str:
     top = max(space.max_dim for space in fit.spaces)
     if homology is not None:
         return cut_note(fit, homology)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from maxent.plots.panels import BLUE, GREY, ORANGE, literal, panels
-from observables.complex import Complex
+from observables.complexes.complex import Complex
 from observables.errors import InputError, TooLargeError, is_collection, require, whole_number
 
 MAX_DRAWN = 5000

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from observables.chain.state import State, corner, find, find_common, hint, key_of, row_of, slot_of, state_at
-from observables.compiled import inlined, kernel, popcount
+from observables.chain.state import State, corner, find, find_common, hint, key_of, row_of, state_at
+from observables.compiled import forget, inlined, kernel, popcount, store
 
 
 @inlined
@@ -24,8 +24,7 @@ def add(c: State) -> None:
         return
     simplex = c.order[c.first[dim] + c.count[dim] - 1]
     if c.keyed:
-        slot = slot_of(c, key_of(c))
-        c.keys[slot], c.ids[slot] = key_of(c), simplex
+        store(c.keys, c.ids, c.mask, key_of(c), simplex)
     if dim == 1:
         u, v = c.simplex[0], c.simplex[1]
         _link(c, simplex, 0, u, v)
@@ -48,7 +47,7 @@ def remove(c: State, simplex: int) -> None:
     moved, slot = c.order[last], c.slot[simplex]
     c.order[slot], c.order[last], c.slot[moved], c.slot[simplex] = moved, simplex, slot, last
     if c.keyed:
-        _forget(c, key_of(c))
+        forget(c.keys, c.ids, c.mask, key_of(c))
     if dim == 1:
         _unlink(c, simplex, 0)
         _unlink(c, simplex, 1)
@@ -64,19 +63,6 @@ def _tell_neighbours(c: State, step: int) -> None:
         key = key_of(c)
         for i in range(c.size):
             c.cofaces[find(c, key - c.salt[c.simplex[i]])] += step
-
-
-@inlined
-def _forget(c: State, key: np.uint64) -> None:
-    """Free the key's slot, and pull back later keys so that no search meets a false gap."""
-    gap = slot = slot_of(c, key)
-    while True:
-        slot = (slot + 1) & c.mask
-        if not c.keys[slot]:
-            break
-        if (slot - np.int64(c.keys[slot])) & c.mask >= (slot - gap) & c.mask:
-            c.keys[gap], c.ids[gap], gap = c.keys[slot], c.ids[slot], slot
-    c.keys[gap], c.ids[gap] = 0, -1
 
 
 @inlined

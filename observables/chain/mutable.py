@@ -7,7 +7,7 @@ import numpy as np
 
 from observables.chain.editing import load, rename_neighbours
 from observables.chain.state import HEADER, LANES, POINTERS
-from observables.rows import VERTEX, unique_rows
+from observables.complexes.rows import VERTEX, unique_rows
 
 MAX_DIM = 30  # one simplex there has more faces than memory holds
 MAX_LINKED = 512

@@ -12,7 +12,7 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic, models, register_model
 
-from observables.compiled import inlined, mix, trailing_zeros
+from observables.compiled import inlined, slot_of, trailing_zeros, uniform
 
 State: TypeAlias = Any
 LANES = 16
@@ -48,6 +48,7 @@ POINTERS: dict[str, Any] = {
     "bits": np.uint64,  # rows of the adjacency matrix, `words` long: every vertex's if they are few, else the hubs'
     "row": np.int32,  # where each vertex's row starts, or -1
     "links": np.uint64,  # the adjacency matrix among `common`, once `linked`
+    "random": np.uint64,  # the chain's stream
 }
 NUMBERS: dict[str, Any] = {
     "n": np.int64,
@@ -67,7 +68,6 @@ NUMBERS: dict[str, Any] = {
     "work": np.int64,  # roughly, simplices visited so far
     "halt": np.int64,  # set to make a chain return to Python
     "falling": np.int64,  # 1 while edges are being removed, 0 while they are being added
-    "random": np.uint64,
 }
 HEADER = np.dtype([*((name, np.uint64) for name in POINTERS), *NUMBERS.items()])
 
@@ -129,19 +129,8 @@ call: Any = intrinsic(_call)
 
 
 @inlined
-def random_bits(c: State) -> np.uint64:
-    c.random += np.uint64(0x9E3779B97F4A7C15)
-    return mix(c.random)
-
-
-@inlined
 def random_below(c: State, limit: int) -> np.int64:
-    return np.int64(random_fraction(c) * limit)
-
-
-@inlined
-def random_fraction(c: State) -> float:
-    return np.int64(random_bits(c) >> np.uint64(11)) * 2.0**-53
+    return np.int64(uniform(c.random) * limit)
 
 
 @inlined
@@ -154,17 +143,9 @@ def key_of(c: State) -> np.uint64:
 
 
 @inlined
-def slot_of(c: State, key: np.uint64) -> np.int64:
-    slot = np.int64(key) & c.mask
-    while c.keys[slot] != key and c.keys[slot]:
-        slot = (slot + 1) & c.mask
-    return slot
-
-
-@inlined
 def find(c: State, key: np.uint64) -> int:
     """The id of the simplex with this key, or -1."""
-    return c.ids[slot_of(c, key)]
+    return c.ids[slot_of(c.keys, c.mask, key)]
 
 
 @inlined

@@ -1,0 +1,1 @@
+"""The public calls, and the classes that they return."""

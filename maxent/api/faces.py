@@ -1,0 +1,162 @@
+"""`Fit`, `solve` and `Delta`. They share a module because each can return another."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+from maxent import work
+from maxent.ensembles.delta import DeltaEnsemble
+from maxent.estimation.result import Result
+from maxent.estimation.solving import estimate
+from maxent.models.assignment import assigned
+from maxent.models.model import Model
+from maxent.models.problem import Group, Problem
+from maxent.models.taper import check_taper
+from maxent.reports.check import Check
+from maxent.reports.report import Report, Reported
+from maxent.reports.summary import summarise
+from maxent.spaces.space import Space, checked
+from observables.errors import InputError, as_path, require, whole_number, yes_or_no
+from observables.terms.counts import f
+from observables.terms.indicators import a
+from observables.terms.term import Terms, as_terms
+
+
+class Delta(DeltaEnsemble):
+    """Each simplex whose boundary is present appears with its probability, a dimension at a time.
+
+    A sequence `p` gives Kahle's Δ(n; p_1, p_2, …), on the complexes with every vertex and dimension at
+    most len(p). A function or a mapping from simplices gives each its own probability, vertices too.
+
+    >>> Delta(3, [0.6, 0.3]).mean("f(1) + f(2)").round(4).tolist()
+    [1.8, 0.0648]
+    """
+
+    def to_lambda(self, **options: Any) -> Fit:
+        """Λ: the fit with the same mean f_d (or a_σ), and nothing else fixed. Options go to `solve`."""
+        terms = a() if self.per_simplex else [f(d) for d in self.space.free_dims or [0]]
+        mean = self.mean(terms)
+        return solve(self.space, {terms: mean.to_numpy()} if self.per_simplex else mean, **options)
+
+
+class Fit(Result, Reported):
+    """θ with its errors, and the ensemble that it defines. P(C) = exp(−θ·x(C)) / Z.
+
+    Pooled over several complexes, `target`, `mean`, `log_z` and `entropy` are sums. In a layered fit
+    they are conditional: each layer is given the observed skeleton below it.
+    """
+
+    delta = Delta
+
+    def predict(self, simplices: Iterable[Iterable[Hashable]], seed: work.Seed = 0) -> pd.Series:
+        """The probability of each simplex. In a layered fit, that is given the observed skeleton below it."""
+        from maxent.inference.prediction import predict
+
+        return predict(self, simplices, seed)
+
+    def check(
+        self,
+        terms: Any = None,
+        count: int = 200,
+        seed: work.Seed = None,
+        *,
+        given: int | None = None,
+        **options: Any,
+    ) -> Check:
+        """Observed against simulated statistics: the usual ones, or `terms`. Options: n_jobs, progress."""
+        from maxent.inference.checking import check
+
+        with work.settings(**options):
+            return Check(*check(self, self._pooled(terms), count, work.generator(seed), given))
+
+    def test(
+        self,
+        terms: Any,
+        count: int = 999,
+        seed: work.Seed = None,
+        *,
+        given: int | None = None,
+        adjust: bool = True,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """z-scores and two-sided Monte Carlo p-values, adjusted for the fitted statistics unless `adjust=False`."""
+        from maxent.inference.significance import significance
+
+        with work.settings(**options):
+            return significance(
+                self,
+                self._pooled(terms),
+                whole_number(count, "count", 2),
+                work.generator(seed),
+                given,
+                yes_or_no(adjust, "adjust"),
+            )
+
+    def _pooled(self, terms: Any) -> Terms | None:
+        return None if terms is None else as_terms(terms).among([each.base.labels for each in self.spaces])
+
+    def bootstrap(self, count: int = 200, seed: work.Seed = None, **options: Any) -> pd.DataFrame:
+        """θ refitted to `count` draws, a row each. Each layer is redrawn given the observed one below."""
+        from maxent.inference.resampling import bootstrap
+
+        with work.settings(**options):
+            return bootstrap(self, count, work.generator(seed))
+
+    def plot_traces(self) -> Any:
+        """A matplotlib figure of the final chains."""
+        from maxent.plots.traces import plot_traces
+
+        if not (traces := [trace for each in self.estimates for trace in each.traces()]):
+            raise InputError("there are no chains to show: this fit is exact, or was loaded from a file")
+        return plot_traces(traces)
+
+    def summary(self) -> Report:
+        """The estimates in words and a table."""
+        return summarise(self)
+
+    def report(
+        self, path: str | PathLike[str], check: Check | None = None, test: pd.DataFrame | None = None
+    ) -> None:
+        """Write one self-contained HTML page. Unless a `check` is passed, the usual one is run."""
+        from maxent.reports.page import write_page
+
+        require(isinstance(check, Check | None), "check must be what fit.check() returns", check)
+        tested = isinstance(test, pd.DataFrame) and {"null", "note", "expected", "mean"} <= set(test)
+        require(tested or test is None, "test must be the table that fit.test() returns", test)
+        write_page(
+            self, as_path(path), check or (self.check(seed=self.seed) if self.observed else None), test
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fit as JSON, for `maxent.load`."""
+        from maxent.files.saving import save
+
+        save(self, as_path(path))
+
+
+def solve(
+    space: Space,
+    targets: Mapping[Any, Any] | pd.Series,
+    *,
+    taper: Any = None,
+    method: str | None = None,
+    solver: Any = None,
+    seed: work.Seed = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """The maximum-entropy ensemble on `space` whose means are the targets: −∂lnZ/∂θ = x̄.
+
+    >>> solve(Space(3), {"f(1)": 1.8, "f(2)": 0.0648}).theta.round(4).tolist()
+    [-0.2912, 0.9951]
+    """
+    stats, target = assigned(targets, checked(space).frame, "targets")
+    check_taper(taper, stats.terms)
+    seed = work.fixed(seed)
+    problem = Problem([Group(Model(space, stats))], target).tapered(taper)
+    with work.settings(n_jobs, progress):
+        return Fit(stats.terms, [estimate(problem, method, solver, work.generator(seed))], seed=seed)

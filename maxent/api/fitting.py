@@ -1,0 +1,54 @@
+"""θ from data, or from a file."""
+
+from os import PathLike
+from typing import Any
+
+from maxent import work
+from maxent.api.faces import Fit
+from maxent.estimation.observed import Observed
+from maxent.estimation.solving import estimate
+from maxent.models.taper import check_taper
+from maxent.spaces.space import Space
+from observables.errors import yes_or_no
+from observables.terms.term import as_terms
+
+
+def fit(
+    data: Any,
+    terms: Any,
+    *,
+    space: Space | None = None,
+    layered: bool = False,
+    taper: Any = None,
+    method: str | None = None,
+    solver: Any = None,
+    seed: work.Seed = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """The maximum-likelihood θ for one complex, or one θ for a list of them.
+
+    Without `space`, each complex keeps its own vertices and is cut to the highest dimension that the
+    terms read. With `layered=True`, each dimension is fitted given the one below, as in Δ.
+    `taper` constrains the spread too: True, some of the terms, or {term: τ}.
+    """
+    terms, layered = as_terms(terms), yes_or_no(layered, "layered")
+    observed = Observed.of(data, terms, space)
+    terms = terms.among([each.base.labels for each in observed.spaces])
+    layers: dict[Any, Any] = observed.layers(terms) if layered else {None: terms}
+    check_taper(taper, terms)
+    seed = work.fixed(seed)
+    problems, rng = (
+        (observed.problem(own, layer).tapered(taper) for layer, own in layers.items()),
+        work.generator(seed),
+    )
+    with work.settings(n_jobs, progress):
+        estimates = [estimate(problem, method, solver, rng) for problem in problems]
+        return Fit(terms, estimates, observed, list(layers) if layered else None, seed)
+
+
+def load(path: str | PathLike[str], terms: Any = None) -> Fit:
+    """The fit that `Fit.save` wrote. `terms` passes back your own: as a list, or by name in a mapping."""
+    from maxent.files.loading import saved_parts
+
+    return Fit(*saved_parts(path, terms))

@@ -1,0 +1,1 @@
+"""Ways to compute ln Z, means and draws, behind one interface."""

@@ -1,0 +1,162 @@
+"""What every engine offers: a law for a given θ, and θ for a given target."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from maxent.models.model import Model
+from maxent.models.problem import Problem
+from observables.complexes.complex import Complex
+from observables.terms.statistics import Statistics
+from solvers.errors import ConvergenceError
+from solvers.solution import Solution
+
+Trace = tuple[str, np.ndarray, float | None]
+"""A title, draws by chain, and the target."""
+
+
+class Engine(ABC):
+    """One way to compute with one model. Its constructor raises TooLargeError for a model that it cannot reach."""
+
+    method: ClassVar[str]
+    """The value of `method=` that asks for it."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @classmethod
+    def suits(cls, model: Model, asked: bool) -> bool:
+        """Whether to try it; `asked` if the user named its method."""
+        return True
+
+    @abstractmethod
+    def law(self, theta: np.ndarray, seed: int = 0) -> Law: ...
+
+    @classmethod
+    @abstractmethod
+    def solve(cls, engines: Sequence[Any], problem: Problem, solver: Any, rng: np.random.Generator) -> Solved:
+        """θ for a problem, given an engine of this method for each of its groups."""
+
+
+class Law(ABC):
+    """A model with its θ. The defaults are those of an exact one."""
+
+    method = "exact"
+
+    def __init__(self, model: Model, theta: np.ndarray) -> None:
+        self.model, self.theta = model, theta
+
+    @property
+    @abstractmethod
+    def log_z(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def mean(self) -> np.ndarray:
+        """Of the model's own statistics."""
+
+    @abstractmethod
+    def draws(self, count: int, rng: np.random.Generator) -> list[Complex]: ...
+
+    def values(self, count: int, rng: np.random.Generator) -> np.ndarray | None:
+        """The model's statistics on draws, if they can be had without building complexes."""
+        return None
+
+    @property
+    def reduced(self) -> Law:
+        """The same distribution as its engine holds it."""
+        return self
+
+    @property
+    def mean_error(self) -> np.ndarray:
+        return np.zeros(self.model.stats.size)
+
+    @property
+    def mean_penalty(self) -> float:
+        return 0.0
+
+    @property
+    def penalty_error(self) -> float:
+        return 0.0
+
+    @property
+    def entropy(self) -> float:
+        return float(self.log_z + self.theta @ self.mean + self.mean_penalty)
+
+    @property
+    def error(self) -> dict[str, float]:
+        return {"log_z": 0.0, "entropy": 0.0}
+
+    @property
+    def phases(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weight and the means of each phase, sparsest first."""
+        return np.ones(1), self.mean[None]
+
+    def known_mean(self, query: Statistics) -> tuple[np.ndarray, np.ndarray] | None:
+        """The mean of some statistics and its error, if that takes no further work."""
+        columns = self.model.stats.columns_of(query)
+        return None if columns is None else (self.mean[columns], self.mean_error[columns])
+
+    def log_weight(self, x: np.ndarray) -> float:
+        """−H, or −inf off the face."""
+        return float(-self.energy(x) - self.model.penalty(x)) if self.is_on_face(x) else -np.inf
+
+    def log_prob(self, x: np.ndarray) -> float:
+        """ln P of a complex with these statistics. One above 0 would prove that chains have missed a phase."""
+        found = self.log_weight(x) - self.log_z
+        if found > 0 and (error := self.error["log_z"]) and found > 5 * error:
+            raise ConvergenceError(
+                f"the chains were only metastable: this complex alone is e^{found:.3g} times as likely as all that "
+                "they visited, so this ensemble's θ, ln Z and draws cannot be trusted"
+            )
+        return min(found, 0.0)
+
+    def energy(self, x: np.ndarray) -> float:
+        return float(self.theta @ x)
+
+    def is_on_face(self, x: np.ndarray, blur: np.ndarray | float = 0) -> bool:
+        """Up to rounding, and to the `blur` that x already has."""
+        return all(
+            direction @ (x - self.mean) <= abs(direction) @ (1e-12 * (abs(x) + abs(self.mean)) + blur)
+            for direction in self.model.face
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """What an engine found for a problem. The defaults are those of an exact one."""
+
+    solution: Solution
+    laws: Sequence[Law]
+    """One for each group."""
+    description: str
+    """How it was done, for summaries."""
+
+    may_have_phases: ClassVar[bool] = True
+
+    @property
+    def log_z(self) -> float:
+        return self.solution.log_z
+
+    def theta_error(self, transform: np.ndarray) -> np.ndarray:
+        """The Monte Carlo error of θ @ transform."""
+        return np.zeros(transform.shape[1])
+
+    def mean_error(self, transform: np.ndarray) -> np.ndarray:
+        return np.zeros(transform.shape[1])
+
+    def diagnostics(self) -> np.ndarray:
+        """Each component's effective sample size and R-hat."""
+        return np.full((len(self.solution.mean), 2), np.nan)
+
+    def traces(self) -> list[Trace]:
+        return []
+
+    def bias_and_contrast(self, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """If known: θ's bias, and the variance of one vertex's θ about that of its class, which has this size."""
+        return None

@@ -1,0 +1,1 @@
+"""Single chains: proposals, their kernels, and the model as they carry it."""

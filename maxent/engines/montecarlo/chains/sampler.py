@@ -1,0 +1,84 @@
+"""Which kind of chain serves a model at a given density."""
+
+from __future__ import annotations
+
+from math import comb
+
+import numpy as np
+
+from maxent.engines.montecarlo.chains.chain import Chain, SparseChain
+from maxent.engines.montecarlo.chains.chain_model import ChainModel
+from maxent.engines.montecarlo.chains.dense import MAX_DENSE_VERTICES, DenseChain
+from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
+from observables.complexes.filling import candidates
+from observables.errors import InputError
+from observables.terms.custom import check_symmetry
+
+_ALWAYS_SWEPT = 150  # vertices; on more, sweeps pay if over one pair in so many is an edge
+
+
+def new_chain(
+    model: ChainModel, layers: list[np.ndarray], rng: np.random.Generator, local: bool = False
+) -> Chain:
+    """Sweeps over every pair where that pays and the model allows; else, or if `local`, local moves."""
+    offers, marks = model.proposals, model.symmetry.marks
+    if not local and offers.dense_form and _prefers_sweeps(model, model.count(layers)):
+        return DenseChain(model.programme, offers.dense_form, marks, layers, rng)
+    return SparseChain(model.programme, offers.pairs, offers.swaps, marks, layers, model.value(layers), rng)
+
+
+def _prefers_sweeps(model: ChainModel, count: float) -> bool:
+    n, possible = model.space.n, model.proposals.dense_form and model.source.is_linear
+    return (
+        bool(possible)
+        and n <= MAX_DENSE_VERTICES
+        and (n <= _ALWAYS_SWEPT or _ALWAYS_SWEPT * count > comb(n, 2))
+    )
+
+
+def suited(model: ChainModel, chain: Chain, count: float) -> Chain:
+    """The chain, or its twin of the kind that suits the density it has reached."""
+    if _prefers_sweeps(model, count) == isinstance(chain, DenseChain):
+        return chain
+    twin = new_chain(model, chain.layers(), np.random.default_rng(chain.stream))
+    twin.window = chain.window
+    return twin
+
+
+def survey(
+    model: ChainModel,
+    layers: list[np.ndarray],
+    tries: int,
+    rng: np.random.Generator,
+    hamiltonian: Hamiltonian | None = None,
+) -> tuple[np.ndarray, ...]:
+    """See `SparseChain.survey`."""
+    x = np.zeros(model.inner.size)
+    chain = SparseChain(model.programme, model.proposals.pairs, None, model.symmetry.marks, layers, x, rng)
+    if hamiltonian:
+        chain.tune(hamiltonian)
+    return chain.survey(tries)
+
+
+def random_layers(model: ChainModel, density: float, rng: np.random.Generator) -> list[np.ndarray]:
+    """The base, with this share of the lowest free dimension's candidates."""
+    n = len(model.stats.frame.labels)
+    if not model.lowest:
+        return [np.flatnonzero(rng.random(n) < density).astype(np.int32)[:, None]]
+    return [*model.base, candidates(model.base[-1], n, density, rng)]
+
+
+def check_changes(model: ChainModel, chain: Chain) -> None:
+    """A user's change statistic must add up to the term's value."""
+    suspects = [(term, each, place) for term, each, place in model.inner if term.source and not each.weights]
+    if not suspects or not isinstance(chain, SparseChain):
+        return
+    c = model.programme.complex(chain.layers())
+    for term, statistic, place in suspects:
+        if not np.allclose(chain.x[place], value := statistic.value(c), rtol=1e-6, atol=1e-6):
+            raise InputError(
+                f"the change statistic of {term.name} does not match its value: the changes add up to "
+                f"{chain.x[place].tolist()} on a complex where the value is {value.tolist()}"
+            )
+        if statistic.symmetric:  # draws are relabelled on the strength of it
+            check_symmetry(term, statistic, [c], np.random.default_rng(0))

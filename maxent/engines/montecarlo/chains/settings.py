@@ -1,0 +1,153 @@
+"""The policy of the chains: how long they run, when they are believed, and what they may cost.
+
+Work is counted in simple moves, of which about 15 million take a second.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """When a sample is believed."""
+
+    r_hat: float = 1.03
+    slow_r_hat: float = 1.08
+    least_size: int = 100
+    """Every statistic must meet these two, however slow the model; below this size R-hat itself is unreliable."""
+    shape_r_hat: float = 1.1
+    """The complex's own trace is heavy-tailed, and only has to show that chains are not frozen apart."""
+    burn_in_r_hat: float = 1.15
+    """Burn-in is short, so chance alone gives this much; the sample is judged again."""
+    spared: float = 0.1
+    """Among many statistics, chance makes this share look slower than they are; they need meet only the least rule."""
+    sizes: tuple[int, int] = (500, 2000)
+    small_sizes: tuple[int, int] = (3000, 8000)
+    """The effective size to aim for, dear and cheap. Small spaces have heavy tails."""
+    python_size: int = 400
+    cheap_work: float = 4e6
+    dear_work: float = 1e8
+    """What a sample may cost on its way to the larger size, and to the smaller."""
+    patience: float = 3e8
+    """The most work that goes into a sample beyond the least acceptable one."""
+    frozen_r_hat: float = 1.3
+    frozen_work: float = 5e7
+    """In a small space, chains that are this far apart after so long will stay so."""
+    most_records: int = 8192
+    """Per chain; beyond it records are thinned, which loses nothing once they are correlated."""
+
+    def wanted_size(self, cost: float, small: bool, compiled: bool) -> float:
+        """From the work that one independent draw costs."""
+        least, most = (self.python_size,) * 2 if not compiled else self.small_sizes if small else self.sizes
+        return np.clip(self.cheap_work / cost, np.clip(self.dear_work / cost, self.least_size, least), most)
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The work allowed, which makes every run end."""
+
+    fixed: float = 8e8
+    per_simplex: float = 20_000
+    small_factor: float = 2
+    """Moves in a small space cost half as much."""
+    many_factor: float = 3
+    """The slowest of many statistics sets the pace."""
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """How far apart draws are."""
+
+    times: float = 3
+    """Autocorrelation times; what correlation is left cannot be seen in thousands of draws."""
+    least_sweeps: float = 4
+    least_moves: float = 500
+    """Fewer would save nothing beside the cost of a call."""
+
+    def sweeps(self, tau_int: float, sweep: float) -> float:
+        return max(self.times * tau_int, self.least_sweeps, self.least_moves / sweep)
+
+
+@dataclass(frozen=True)
+class Phases:
+    """When chains are taken to be in different phases, and when one is left out."""
+
+    small_capacity: int = 60
+    """With at most this many lowest simplices, chains mostly cross between phases by themselves."""
+    negligible: float = 40
+    """A phase this many nats lighter than another moves no mean."""
+    alone: float = 1e-6
+    """A phase with less weight than this leaves ln Z to the other."""
+    apart: float = 0.2
+    far: float = 0.25
+    """Shares of the capacity: between chains that have parted, and between a fit's chains and its target."""
+    most_visited: int = 1_999_000
+    """The complete graph on 2,000 vertices is the largest from which a chain starts."""
+    most_visited_tapered: int = 2000
+    """A taper seldom leaves weight on the complete complex, so a large one is left to the rivals."""
+    most_filled: int = 200_000
+    denser: float = 4
+    """Where the complete complex is not visited, the dense start has this many times the usual count."""
+
+
+@dataclass(frozen=True)
+class Integration:
+    """ln Z."""
+
+    least_error: float = 0.01
+    error_per_root: float = 0.004
+    """The error aimed for grows with the root of the count, as that of a sample's mean energy does."""
+    batches: int = 4
+    gap_errors: float = 6
+    """The two directions may differ by this many errors, or one nat, before a transition is blamed."""
+    most_rough: float = 3
+    """In errors; beyond it the nodes have missed part of the integrand, by an unknown amount."""
+
+    def tolerance(self, count: float) -> float:
+        return max(self.least_error, self.error_per_root * count**0.5)
+
+
+@dataclass(frozen=True)
+class RivalSearch:
+    """The guard against metastable chains."""
+
+    near: float = 40
+    """A rival within this many nats of ln Z, and half a nat more per simplex, may relax to outweigh it."""
+    light: float = 15
+    """A stuck chain this many nats lighter than the heaviest phase is left out."""
+    entropy_doubt: float = 0.25
+    """The share of a difference in entropy that the estimate from single moves may get wrong."""
+    followed: int = 5
+    """Rivals that get a chain of their own; three times as many in a small space, where that is cheap."""
+    work_per_simplex: float = 3000
+    sizes: tuple[int, int] = (1000, 100_000)
+    """The largest rival of each kind has a simplex for so much of the chains' work, within these limits."""
+    suspect: float = 100
+    most_simplices: int = 3_000_000
+    """A kind that looks like winning may grow so many times larger, up to this size."""
+    counts_per_simplex: float = 100
+    """A statistic this many times the size limit is taken to be too slow to count."""
+    deepest: int = 8
+    """Filling more dimensions than this passes any size limit."""
+    surveyed: int = 400
+    """Moves that give a phase's entropy to about a tenth."""
+    beside: float = 0.3
+    """A forecast rival whose statistics are this close to a phase's is that phase."""
+
+
+@dataclass(frozen=True)
+class Steering:
+    """How a fit moves θ."""
+
+    many: int = 30
+    """With more parameters than this, a sample's covariance is too rough for Newton's method."""
+    prompt_rounds: int = 4
+    """A fit that takes more may be running off to a side of the hull."""
+    rough_size: int = 40
+    small_rough_size: int = 200
+    """Effective draws for a step that is not the last."""
+
+
+STOPPING, EFFORT, SPACING, PHASES = Stopping(), Effort(), Spacing(), Phases()
+INTEGRATION, RIVALS, STEERING = Integration(), RivalSearch(), Steering()

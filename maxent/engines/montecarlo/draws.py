@@ -1,0 +1,65 @@
+"""Nearly independent draws, from the complexes that settled chains have reached."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from maxent.engines.montecarlo.chains.chain import Chain
+from maxent.engines.montecarlo.chains.chain_model import ChainModel
+from maxent.engines.montecarlo.chains.parallel import branched, each_chain
+from maxent.engines.montecarlo.chains.sampler import new_chain
+from maxent.engines.montecarlo.chains.settings import SPACING
+from observables.complexes.complex import Complex
+
+
+class PhaseState(NamedTuple):
+    """One phase: its weight, its window, its autocorrelation time, and the complexes that its chains reached."""
+
+    weight: float
+    window: tuple[int, int]
+    tau_int: float
+    complexes: list[list[np.ndarray]]
+
+
+class Drawer:
+    def __init__(self, model: ChainModel, theta: np.ndarray, states: Sequence[PhaseState]) -> None:
+        self.model, self.theta, self.states, self.hamiltonian = model, theta, states, model.hamiltonian(theta)
+        rng = np.random.default_rng(0)
+        self.chains = [[new_chain(model, layers, rng) for layers in state.complexes] for state in states]
+        for state, chains in zip(states, self.chains, strict=True):
+            for chain in chains:
+                chain.window = state.window
+                chain.run(self.hamiltonian, 1, 1)
+                chain.tune(self.hamiltonian)
+
+    def complexes(self, chain: Chain, count: int, sweeps: float, rng: np.random.Generator) -> list[Complex]:
+        drawn = []
+        for _ in range(count):
+            chain.run(self.hamiltonian, 1, sweeps)
+            drawn.append(
+                self.model.complex(self.model.symmetry.shuffled(chain.layers(), rng), self.theta, rng)
+            )
+        return drawn
+
+    def values(self, chain: Chain, count: int, sweeps: float, rng: np.random.Generator) -> list[np.ndarray]:
+        return list(self.model.statistics(chain.run(self.hamiltonian, count, sweeps), self.theta, rng))
+
+    def thinned(self, take: Callable[..., list[Any]], count: int, rng: np.random.Generator) -> list[Any]:
+        """Choose each draw's phase by its weight, then `take` draws several autocorrelation times apart."""
+        drawn, totals = [], rng.multinomial(count, [state.weight for state in self.states])
+        for state, ready, total in zip(self.states, self.chains, totals, strict=True):
+            shares = [len(part) for part in np.array_split(range(total), len(ready)) if len(part)]
+            chains = [branched(ready[i], rng) for i in rng.permutation(len(ready))[: len(shares)]]
+            sweeps = SPACING.sweeps(state.tau_int, ready[0].sweep)
+            task = partial(_share, take, shares, sweeps, rng.spawn(len(shares)))
+            for part in each_chain(task, chains, total * sweeps * ready[0].sweep / len(ready)):
+                drawn += part
+        return [drawn[i] for i in rng.permutation(count)]
+
+
+def _share(
+    take: Callable[..., Any], shares: list[int], sweeps: float, rngs: Any, index: int, chain: Chain
+) -> Any:
+    return take(chain, shares[index], sweeps, rngs[index])

@@ -1,0 +1,37 @@
+"""Markov chains as an engine. Its modules load only when it is used, since exact fits need none of them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from maxent.engines.interface import Engine, Law, Solved
+from maxent.models.model import Model
+from maxent.models.problem import Problem
+from observables.errors import InputError
+
+MAX_SAMPLED_PARAMETERS = 1000
+
+
+class MonteCarloEngine(Engine):
+    method = "mcmc"
+
+    @classmethod
+    def suits(cls, model: Model, asked: bool) -> bool:
+        if asked and model.space.where:
+            raise InputError(
+                "a space with where= has no chain, since single moves need not connect it; it is exact only"
+            )
+        return not model.space.where
+
+    def law(self, theta: np.ndarray, seed: int = 0) -> Law:
+        from maxent.engines.montecarlo.law import SampledLaw
+
+        return SampledLaw(self.model, theta, seed)
+
+    @classmethod
+    def solve(cls, engines: Sequence[Any], problem: Problem, solver: Any, rng: np.random.Generator) -> Solved:
+        from maxent.engines.montecarlo.solving import solve_by_chains
+
+        problem.refuse_past(MAX_SAMPLED_PARAMETERS, "a fit by Monte Carlo")
+        return solve_by_chains(problem, solver, rng)

@@ -1,0 +1,189 @@
+"""Rivals: complexes, far from those that the chains visit, which may hold more of the probability.
+
+For any distribution Q, ln Z ≥ S(Q) − E_Q[H]. That needs only the terms' values, so it holds for every model.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import comb, expit
+
+from maxent.engines.montecarlo.chains.chain_model import ChainModel
+from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
+from maxent.engines.montecarlo.chains.sampler import random_layers
+from maxent.engines.montecarlo.chains.settings import RIVALS
+from maxent.engines.montecarlo.motifs import Ladder, Motif, Motifs, log_choose
+from observables.complexes.filling import candidates, count_candidates
+from observables.complexes.rows import VERTEX, locate, unique_rows
+from observables.errors import TooLargeError
+
+_TRIAL_SIMPLICES = 100
+
+Layers = list[np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    description: str
+    x: np.ndarray
+    entropy: float
+    energy: float
+    size: float
+    layers: Layers | None
+    """None if it is too large to build, and was forecast from smaller ones."""
+    arrangements: float = 0.0
+    """The part of the entropy that comes from relabelling."""
+    planted: bool = False
+    """Whether it was added to a typical complex. Its weight is then an estimate, and otherwise a lower bound."""
+
+    @property
+    def log_weight(self) -> float:
+        return self.entropy - self.energy
+
+    def is_near(self, log_z: float) -> bool:
+        return self.log_weight > log_z - RIVALS.near - (0 if self.layers is None else self.size / 2)
+
+
+class Rivals:
+    """The best of each kind, at one θ. `typical` is a complex of the chains, from a phase of about this `entropy`."""
+
+    def __init__(
+        self,
+        model: ChainModel,
+        hamiltonian: Hamiltonian,
+        typical: Layers,
+        entropy: float,
+        limit: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self.model, self.hamiltonian, self.typical, self.limit, self.rng = (
+            model,
+            hamiltonian,
+            typical,
+            limit,
+            rng,
+        )
+        self.motifs, self.n = Motifs(model, hamiltonian.theta, typical, rng), len(model.stats.frame.labels)
+        self.own = self._rival("", typical, entropy)
+        self.empty = self._rival("", random_layers(model, 0, rng), 0)
+
+    def peaks(self) -> Iterator[Rival]:
+        """Those that are better than the next smaller and larger of their kind."""
+        dims = range(self.motifs.dim, min(self.model.dims.stop, self.motifs.dim + RIVALS.deepest))
+        for place, ladder in enumerate(self.motifs if dims else ()):
+            for depth in dims if place == 0 else sorted({dims[0], dims[-1]}):
+                yield from _peaks([*self._climb(ladder, depth, False)])
+            if ladder.local:
+                yield from _peaks([self.own, *self._climb(ladder, dims[-1], True)], self.own)
+
+    def _climb(self, ladder: Ladder, depth: int, planted: bool) -> Iterator[Rival]:
+        """Each rung in turn: built while that is cheap or the ladder looks like winning, and then forecast."""
+        built: list[tuple[int, Rival]] = []
+        for place, size in enumerate(ladder.sizes):
+            if len(built) > 2:
+                (_, before), (_, last) = built[-2:]
+                cost = self._cost(last) * max(self._cost(last) / self._cost(before), 1)
+                rest = ladder.sizes[place:] if ladder.polynomial and not planted else []
+                forecasts = (
+                    [self._forecast(ladder, built, each) for each in rest] if cost > self.limit else []
+                )
+                suspect = last.log_weight > before.log_weight or any(
+                    each.is_near(self.own.log_weight) for each in forecasts
+                )
+                if cost > (
+                    min(RIVALS.suspect * self.limit, RIVALS.most_simplices) if suspect else self.limit
+                ):
+                    yield from forecasts
+                    return
+            try:
+                built.append((size, self._built(ladder.describe(size), ladder.build(size), depth, planted)))
+            except TooLargeError:
+                return
+            yield built[-1][1]
+
+    def _cost(self, rival: Rival) -> float:
+        grown = abs(rival.x - (self.own if rival.planted else self.empty).x).max() / RIVALS.counts_per_simplex
+        return max(rival.size, grown, 1)
+
+    def _built(self, description: str, motif: Motif, depth: int, planted: bool) -> Rival:
+        """The motif with every simplex that it can hold up to `depth`, and some above."""
+        model, entropy = self.model, motif.arrangements + motif.entropy
+        layers = [*(model.base or [np.arange(self.n, dtype=VERTEX)[:, None]]), motif.rows]
+        while len(layers) <= depth and len(layers[-1]):
+            layers.append(candidates(layers[-1], self.n))
+        if depth > self.motifs.dim:
+            description += f", filled up to dimension {depth}"
+        if not planted:
+            options = [layers] + [[np.unique(motif.rows)[:, None], *layers[1:]]] * (not model.lowest)
+            best = min((self._rival(description, each, entropy) for each in options), key=lambda r: r.energy)
+            return replace(self._topped(best), arrangements=motif.arrangements)
+        dim, size = self.motifs.dim, sum(map(len, layers[self.motifs.dim :]))
+        own = self.typical[dim] if self.typical[dim:] else motif.rows[:0]
+        covered = (locate(motif.rows, own, self.n) >= 0).sum() / max(len(own), 1)
+        layers = [
+            unique_rows(np.concatenate([each[d] for each in (layers, self.typical) if d < len(each)]), self.n)
+            for d in range(max(len(layers), len(self.typical)))
+        ]
+        found = self._rival(
+            f"{description}, in a typical complex", layers, entropy + self.own.entropy * (1 - covered)
+        )
+        return replace(found, size=size, arrangements=motif.arrangements, planted=True)
+
+    def _topped(self, rival: Rival) -> Rival:
+        """Each further dimension filled at random, as densely as a few trial simplices suggest."""
+        while (layers := rival.layers or []) and len(layers) < self.model.dims.stop and len(layers[-1]):
+            total = count_candidates(layers[-1], self.n)
+            trial = candidates(layers[-1], self.n, min(_TRIAL_SIMPLICES / max(total, 1), 1), self.rng)
+            if not len(trial):
+                break
+            rise = (self._rival("", [*layers, trial], 0).energy - rival.energy) / len(trial)
+            if expit(-rise) * total > RIVALS.most_simplices:
+                raise TooLargeError
+            rows = candidates(layers[-1], self.n, expit(-rise), self.rng)
+            rival = self._rival(
+                rival.description, [*layers, rows], rival.entropy + log_choose(total, len(rows))
+            )
+        return rival
+
+    def _rival(self, description: str, layers: Layers, entropy: float) -> Rival:
+        model = self.model
+        c = model.seen(layers)
+        x, free = model.inner.value(c), slice(self.motifs.dim, None)
+        size = max(sum(map(len, layers[free])), sum(c.f_vector[free]))
+        return Rival(
+            description,
+            x,
+            entropy,
+            self.hamiltonian.energy(x) + self.hamiltonian.vertex_penalty(layers),
+            size,
+            layers,
+        )
+
+    def _forecast(self, ladder: Ladder, built: list[tuple[int, Rival]], size: int) -> Rival:
+        """Each count goes on as the binomial coefficient C(size, j) that its last step was most like."""
+        (small, before), (large, last) = built[-2:]
+        origin = self._counts(self.empty)
+        old, new = (self._counts(each) - origin for each in (before, last))
+        orders = np.arange(min(small, 2 * RIVALS.deepest) + 1)
+        ratios = np.log(abs(new) + 1e-300) - np.log(abs(old) + 1e-300)
+        order = abs(ratios[:, None] - np.log(comb(large, orders) / comb(small, orders))).argmin(axis=1) * (
+            old != 0
+        )
+        counts = origin + new * comb(size, order) / comb(large, order)
+        x, (simplices, entropy, penalty) = counts[:-3], counts[-3:]
+        return Rival(ladder.describe(size), x, entropy, self.hamiltonian.energy(x) + penalty, simplices, None)
+
+    def _counts(self, rival: Rival) -> np.ndarray:
+        on_vertices = self.hamiltonian.vertex_penalty(rival.layers or [])
+        return np.r_[rival.x, rival.size, max(rival.entropy - rival.arrangements, 0), on_vertices]
+
+
+def _peaks(rungs: list[Rival], unwanted: Rival | None = None) -> Iterator[Rival]:
+    rises = [True, *(low.log_weight < high.log_weight for low, high in pairwise(rungs)), False]
+    for rival, (up, further) in zip(rungs, pairwise(rises), strict=False):
+        if up and not further and rival is not unwanted:
+            yield rival

@@ -1,0 +1,1 @@
+"""Distributions of complexes as users hold them."""

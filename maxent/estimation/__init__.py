@@ -1,0 +1,1 @@
+"""From a model and targets to θ and its errors."""

@@ -1,0 +1,198 @@
+"""The numbers of one solved problem: a whole fit, or one layer of a layered one."""
+
+# mypy takes a cached property, which stands in for a declared attribute, to be read-only.
+# mypy: disable-error-code="override"
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from maxent.engines.interface import Law, Solved, Trace
+from maxent.engines.phases import matters
+from maxent.engines.reduced import in_full
+from maxent.estimation.remarks import remarks
+from maxent.models.problem import Problem
+from observables.terms.statistics import Statistics
+
+
+class Estimate:
+    """What the layers above may rely on, whether it was just solved or was read from a file."""
+
+    problem: Problem
+    laws: Sequence[Law]
+    """One for each of the problem's groups."""
+    method: str
+    notes: list[str]
+    on_boundary: bool
+    parameters: int
+    theta: np.ndarray
+    """For display: ±inf along the face, and NaN where it is not identified. The laws have a finite one."""
+    stderr: np.ndarray
+    bias: np.ndarray
+    """To be taken from θ where there are vertex parameters: NaN if it is unknown, and 0 without them."""
+    idle: np.ndarray
+    """Counts that are 0 because nothing could have added to them, such as a vertex with no candidate."""
+    mean: np.ndarray
+    log_z: float
+    entropy: float
+    log_likelihood: float
+    theta_error: np.ndarray
+    mean_error: np.ndarray
+    errors: dict[str, float]
+    """Of the three totals."""
+    phases: tuple[np.ndarray, np.ndarray]
+    """Weights and means. Pooled over several spaces, each mean has every space in that phase."""
+    diagnostics: np.ndarray
+    """Each component's effective sample size and R-hat; NaN without chains."""
+
+    @property
+    def stats(self) -> Statistics:
+        return self.problem.model.stats
+
+    @property
+    def target(self) -> np.ndarray:
+        return self.problem.target
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.laws[0].method != "exact"
+
+    def traces(self) -> list[Trace]:
+        return []
+
+
+class SolvedEstimate(Estimate):
+    """Each number is computed when first asked for, from the engine's answer to the reduced problem."""
+
+    def __init__(self, problem: Problem, solved: Solved) -> None:
+        self.problem, self.method, self._solved = problem, solved.description, solved
+        self._model, self._basis = problem.model, problem.model.basis
+        self._solution = (
+            self._basis.solution(solved.solution, sum(problem.copies)) if self._basis else solved.solution
+        )
+        """By class of vertices, in the user's units."""
+        self._index = self._model.by_vertex(np.arange(len(solved.solution.mean)))
+        self._sizes = np.bincount(self._index)
+        self.laws = [in_full(model, law) for model, law in zip(problem.models, solved.laws, strict=True)]
+        self.mean = self._model.shared(self._solution.mean)
+        is_dependent = np.isin(self._index, [k for k, _ in self._solution.dependent])
+        self.parameters = self.stats.size - int(np.isnan(self.theta[is_dependent]).sum())
+
+    @cached_property
+    def theta(self) -> np.ndarray:
+        """Of a class that the other terms determine, only the last vertex is redundant; the rest share its 0."""
+        theta = self._solution.theta[self._index]
+        for k, relation in self._solution.dependent:
+            if np.count_nonzero(relation.direction) > 1:
+                theta[np.flatnonzero(self._index == k)[:-1]] = 0
+        return theta
+
+    @cached_property
+    def idle(self) -> np.ndarray:
+        constant = [k for k, each in self._solution.dependent if np.count_nonzero(each.direction) == 1]
+        counts = self.stats.by_component(lambda each: each.nonnegative and each.weights is not None)
+        return np.isin(self._index, constant) & (self.target == 0) & counts
+
+    @cached_property
+    def on_boundary(self) -> bool:
+        return bool(self._solution.sides) or bool((self.idle & self.stats.per_vertex).any())
+
+    @property
+    def _reported(self) -> np.ndarray:
+        """The matrix from the solver's θ to that of each class."""
+        return self._basis.reported(self._solved.solution) if self._basis else np.eye(len(self._sizes))
+
+    @cached_property
+    def _bias_and_contrast(self) -> tuple[np.ndarray, np.ndarray]:
+        factors, per_vertex = self._model.by_class.stats.factors, self.stats.per_vertex.any()
+        if per_vertex and (known := self._solved.bias_and_contrast(self._sizes)):
+            return self._reported @ known[0] if self._basis else known[0], known[1] / factors**2
+        # Elsewhere one vertex's degree is taken to vary as a Poisson count does.
+        stiffness = 2 * np.bincount(self._index, self._model.curvature) / self._sizes**2
+        contrast = (
+            1 / np.maximum(self._solved.solution.mean, 1e-300) / factors / factors + stiffness
+            if per_vertex
+            else 0
+        )
+        return np.full(len(self._sizes), np.nan if per_vertex else 0.0), (self._sizes - 1) * contrast
+
+    @cached_property
+    def bias(self) -> np.ndarray:
+        return self._bias_and_contrast[0][self._index]
+
+    @cached_property
+    def stderr(self) -> np.ndarray:
+        return np.hypot(self._solution.stderr, np.sqrt(self._bias_and_contrast[1]))[self._index]
+
+    @cached_property
+    def log_z(self) -> float:
+        shift = self._model.energy_shift(self._solved.solution.finite_theta)
+        return float(self._solved.log_z - sum(self.problem.copies) * shift)
+
+    @cached_property
+    def entropy(self) -> float:
+        own, penalty = (
+            self._solved.solution,
+            np.dot(self.problem.copies, [law.mean_penalty for law in self.laws]),
+        )
+        return float(self._solved.log_z + own.finite_theta @ own.mean + penalty)
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        groups = () if self._model.is_linear else self.problem.groups
+        penalty = sum(model.penalty(model.stats.value(c)) for model, observed in groups for c in observed)
+        return float(
+            -self._solved.solution.finite_theta @ self.problem.reduced.target - self._solved.log_z - penalty
+        )
+
+    @cached_property
+    def theta_error(self) -> np.ndarray:
+        return self._solved.theta_error(self._reported.T)[self._index] if self.is_sampled else 0 * self.target
+
+    @cached_property
+    def mean_error(self) -> np.ndarray:
+        if not self.is_sampled:
+            return 0 * self.target
+        back = self._basis.back.toarray() if self._basis else np.eye(len(self._sizes))
+        return self._model.shared(self._solved.mean_error(back))
+
+    @cached_property
+    def errors(self) -> dict[str, float]:
+        """ln Z moves with θ's own error; the likelihood, being at its maximum, does not."""
+        each = [[law.error["log_z"], law.penalty_error] for law in self._solved.laws]
+        integration, spread = np.linalg.norm(np.array(each).T * self.problem.copies, axis=1).tolist()
+        mean = self._solved.solution.mean + (
+            sum(self.problem.copies) * self._basis.shift if self._basis else 0
+        )
+        return {
+            "log_z": float(np.hypot(integration, self._solved.theta_error(mean[:, None])[0])),
+            "entropy": float(np.hypot(integration, spread)),
+            "log_likelihood": integration,
+        }
+
+    @cached_property
+    def phases(self) -> tuple[np.ndarray, np.ndarray]:
+        single = np.ones(1), self.mean[None]
+        if not self._solved.may_have_phases:
+            return single
+        split = [(copies, *law.phases) for copies, law in zip(self.problem.copies, self.laws, strict=True)]
+        mixed = np.array([copies * (len(weights) > 1) for copies, weights, _ in split])
+        if not mixed.any():
+            return single
+        weights = np.average([each[[0, -1]] for _, each, _ in split], axis=0, weights=mixed)
+        means = np.sum([copies * each[[0, -1]] for copies, _, each in split], axis=0)
+        return (weights, means) if matters(weights, means) else single
+
+    @cached_property
+    def diagnostics(self) -> np.ndarray:
+        return self._solved.diagnostics()[self._index]
+
+    def traces(self) -> list[Trace]:
+        return self._solved.traces()
+
+    @cached_property
+    def notes(self) -> list[str]:
+        return list(remarks(self._model, self._solution, self.theta, self.target, self.idle, self.is_sampled))

@@ -1,0 +1,1 @@
+"""A model: everything that defines an ensemble, except θ."""

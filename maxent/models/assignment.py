@@ -1,0 +1,88 @@
+"""Numbers given by term, such as targets or θ, as a model and a vector."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from observables.errors import InputError
+from observables.terms.statistics import Statistics
+from observables.terms.term import Frame, Statistic, Term, as_terms
+
+_COMPONENT = re.compile(r"((?:\S+ \* )*\w+\(.*?\))\[.*\]", re.DOTALL)  # such as 2 * degree(1)[v]
+
+
+def assigned(values: Any, frame: Frame, what: str) -> tuple[Statistics, np.ndarray]:
+    """From {term: number}. A term with several components takes a sequence, a mapping or one number."""
+    if not isinstance(values, Mapping | pd.Series) or not len(values):
+        raise InputError(f'{what} must map terms to numbers, such as {{"f(1)": 2.5}}; got {values!r}')
+    entries: list[tuple[Any, Any]] = []
+    components: dict[str, dict[str, Any]] = defaultdict(dict)
+    for key, value in values.items():
+        if isinstance(key, str) and (match := _COMPONENT.fullmatch(key)):
+            if match[1] not in components:
+                entries.append((match[1], components[match[1]]))
+            components[match[1]][key] = value
+        else:
+            entries.append((key, value))
+    stats = Statistics.of([_single(key, what) for key, _ in entries], frame)
+    parts = [
+        _vector(value, term, each, frame, what)
+        for (term, each, _), (_, value) in zip(stats, entries, strict=True)
+    ]
+    return stats, np.concatenate(parts)
+
+
+def _single(key: Any, what: str) -> Term:
+    terms = as_terms(key)
+    if len(terms) > 1:
+        raise InputError(f"each key of {what} must be one term; give {terms} a key for each")
+    return terms.terms[0]
+
+
+def _vector(value: Any, term: Term, statistic: Statistic, frame: Frame, what: str) -> np.ndarray:
+    names = list(statistic.names)
+    if isinstance(value, Mapping | pd.Series):
+        value = _by_name(value, term, names, _by_simplex(statistic, frame), what)
+    try:
+        numbers = np.asarray(value, float)
+    except (TypeError, ValueError):
+        numbers = np.array(np.nan)
+    if not np.isfinite(numbers).all():
+        raise InputError(f"{what} for {term.name} must be finite numbers; got {value!r}")
+    if numbers.shape not in ((), (len(names),)):
+        raise InputError(f"{term.name} has {len(names)} components here, but {what} gives it {numbers.size}")
+    return np.broadcast_to(numbers, len(names))
+
+
+def _by_simplex(statistic: Statistic, frame: Frame) -> dict[Any, str]:
+    """The names of the components that belong to one simplex each, by its size and vertices."""
+    found = {}
+    for part in statistic.weights or ():
+        if part.support is not None:
+            rows, components = part.of(part.support).nonzero()
+            if len(set(components)) == len(components):
+                for simplex, k in zip(frame.example.named(part.support[rows]), components, strict=True):
+                    found[len(simplex), frozenset(simplex)] = statistic.names[k]
+    return found
+
+
+def _by_name(
+    value: Mapping[Any, Any] | pd.Series, term: Term, names: list[str], by_simplex: dict[Any, str], what: str
+) -> list[Any]:
+    """Components may be named in full, by what stands in their brackets, or by their simplex."""
+    known, found = set(names), {}
+    for key, number in value.items():
+        name = key if key in known else f"{term.name}[{key}]"
+        if name not in known:
+            simplex = tuple(key) if isinstance(key, Iterable) and not isinstance(key, str) else (key,)
+            name = by_simplex.get((len(simplex), frozenset(simplex)), name)
+        if name not in known:
+            raise InputError(f"{term.name} has no component {key!r}; its components begin {names[:3]}")
+        found[name] = number
+    if missing := [name for name in names if name not in found]:
+        raise InputError(f"{what} has no value for {missing[0]} ({len(missing)} missing)")
+    return [found[name] for name in names]

@@ -1,0 +1,97 @@
+"""One θ to find: a model on each space, and the target."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from maxent.models.basis import units
+from maxent.models.conditioning import Setting
+from maxent.models.model import Model
+from maxent.models.taper import Taper, tapered_terms
+from observables.complexes.complex import Complex
+from observables.errors import InputError, TooLargeError
+
+
+class Group(NamedTuple):
+    """A model, and the complexes observed in its space, if any."""
+
+    model: Model
+    observed: Sequence[Complex] = ()
+
+    @property
+    def copies(self) -> int:
+        return len(self.observed) or 1
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The target is summed over every observed complex."""
+
+    groups: Sequence[Group]
+    target: np.ndarray
+
+    @classmethod
+    def of_data(cls, groups: Sequence[Group]) -> Problem:
+        return cls(
+            groups, np.sum([model.stats.value(c) for model, observed in groups for c in observed], axis=0)
+        )
+
+    @property
+    def model(self) -> Model:
+        """The first; the others have the same components."""
+        return self.groups[0].model
+
+    @property
+    def models(self) -> list[Model]:
+        return [group.model for group in self.groups]
+
+    @property
+    def copies(self) -> list[int]:
+        return [group.copies for group in self.groups]
+
+    @property
+    def settings(self) -> list[Setting]:
+        return [(model.space, model.by_class.stats) for model in self.models]
+
+    @property
+    def by_class_target(self) -> np.ndarray:
+        return self.model.ties.summed(self.target) if self.model.ties else self.target
+
+    def refuse_past(self, limit: int, what: str) -> None:
+        if (size := self.model.by_class.stats.size) > limit:
+            raise TooLargeError(
+                f"the model has {size:,} distinct parameters, past the limit of {limit:,} for {what}. Vertices with "
+                "equal degrees and attributes count once, so coarser attributes help; gw_degree and gw_cofaces "
+                "describe degrees with one parameter"
+            )
+
+    def with_models(self, models: Sequence[Model]) -> Problem:
+        return Problem(
+            [Group(model, group.observed) for model, group in zip(models, self.groups, strict=True)],
+            self.target,
+        )
+
+    def tapered(self, choice: Any) -> Problem:
+        """Around its own target; `choice` is as `Taper.of` takes it."""
+        if not tapered_terms(choice, self.model.stats.terms):
+            return self
+        taper = Taper.of(choice, self.model.stats, self.target / sum(self.copies), units(self.settings))
+        if taper and len(self.groups) > 1:
+            raise InputError("a taper has one centre, so it needs complexes on one space; these differ")
+        return self.with_models([replace(model, taper=taper) for model in self.models])
+
+    def tied(self) -> Problem:
+        return self.with_models([self.model.tied(self.target)]) if len(self.groups) == 1 else self
+
+    @cached_property
+    def reduced(self) -> Problem:
+        """In a basis, data are measured again, since their totals have already lost the digits that matter."""
+        groups = [Group(model.reduced, observed) for model, observed in self.groups]
+        if self.model.basis and groups[0].observed:
+            return Problem.of_data(groups)
+        return Problem(groups, self.model.reduced_values(self.target)[0])

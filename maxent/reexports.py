@@ -1,7 +1,0 @@
-"""Names from the other two packages that users reach as `maxent.Name`."""
-
-from observables.complex import Complex
-from observables.errors import InputError, TooLargeError
-from solvers.errors import ConvergenceError, InfeasibleError
-
-__all__ = ["Complex", "ConvergenceError", "InfeasibleError", "InputError", "TooLargeError"]

@@ -1,0 +1,1 @@
+"""Sets of complexes, and the listing and counting of small ones."""

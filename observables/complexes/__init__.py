@@ -1,0 +1,1 @@
+"""The immutable complex, and what can be computed from it alone."""

@@ -1,0 +1,320 @@
+"""The immutable simplicial complex."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from math import comb
+from typing import Any, overload
+
+import numpy as np
+import pandas as pd
+
+from observables.complexes import conversion, filling
+from observables.complexes.closure import closure
+from observables.complexes.labels import aligned, label_array, label_index, number
+from observables.complexes.rows import VERTEX, locate, no_rows, unique_rows
+from observables.errors import InputError, is_collection, require, whole_number
+
+Simplex = tuple[Hashable, ...]
+
+
+class Counts(tuple[int, ...]):
+    """Counts by dimension, listed up to the complex's own. Any higher dimension can be indexed too."""
+
+    _count: Callable[[int], int]
+
+    @classmethod
+    def of(cls, count: Callable[[int], int], dim: int) -> Counts:
+        counts = cls(map(count, range(max(dim, 0) + 1)))
+        counts._count = count
+        return counts
+
+    def __reduce__(self) -> tuple[type, tuple[tuple[int, ...]]]:
+        return tuple, (tuple(self),)
+
+    def __getitem__(self, index: Any) -> Any:
+        if not isinstance(index, slice) and index >= len(self):
+            return self._count(index)
+        return super().__getitem__(index)
+
+
+class Complex:
+    """A simplicial complex: the given simplices with all of their faces.
+
+    `simplices` is an iterable of groups of labels, an (m, k) array of m simplices, or an object of
+    xgi, GUDHI, TopoNetX, networkx, scipy.sparse or pandas. `vertices` adds
+    isolated vertices, `max_dim` cuts the closure, and `attributes` is a table indexed by vertex.
+
+    >>> Complex([(1, 2, 3), (3, 4)], vertices=range(1, 6)).f_vector
+    (5, 4, 1)
+    """
+
+    labels: np.ndarray
+    """The vertices in canonical order; `rows` numbers them by position here."""
+    _layers: tuple[np.ndarray, ...]
+    _attributes: pd.DataFrame | None
+
+    def __init__(
+        self,
+        simplices: Iterable[Iterable[Hashable]] | np.ndarray = (),
+        vertices: Iterable[Hashable] | None = None,
+        *,
+        max_dim: int | None = None,
+        attributes: pd.DataFrame | Mapping[str, Any] | None = None,
+    ) -> None:
+        if vertices is not None and not is_collection(vertices):
+            raise InputError(f"vertices must list the labels, such as range(1, 6); got {vertices!r}")
+        groups, declared, own = conversion.unpacked(simplices)
+        everyone = np.concatenate([label_array(declared), label_array(() if vertices is None else vertices)])
+        self._close(*_flattened(groups), everyone, max_dim, own if attributes is None else attributes)
+
+    @classmethod
+    def from_incidence(cls, matrix: Any, max_dim: int | None = None) -> Complex:
+        """From a matrix with a row for each vertex, labelled from 0, and a column for each group."""
+        from scipy import sparse
+
+        try:
+            columns = sparse.csc_array(matrix) != 0
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"from_incidence takes a matrix of numbers, vertices by groups: {error}"
+            ) from None
+        return cls.from_groups(
+            columns.indices, np.diff(columns.indptr), range(columns.shape[0]), max_dim=max_dim
+        )
+
+    @classmethod
+    def from_groups(
+        cls,
+        members: Iterable[Hashable],
+        sizes: np.ndarray,
+        vertices: Iterable[Hashable] | None = None,
+        *,
+        max_dim: int | None = None,
+        attributes: pd.DataFrame | None = None,
+    ) -> Complex:
+        """The closure of groups whose labels are laid end to end in `members`."""
+        built, labels, counts = cls.__new__(cls), label_array(members), np.asarray(sizes)
+        whole = counts.ndim == 1 and (counts.dtype.kind in "iu" or not len(counts)) and (counts >= 0).all()
+        require(
+            whole and counts.sum() == len(labels),
+            f"sizes must be whole numbers that add up to the {len(labels):,} members",
+            sizes,
+        )
+        built._close(labels, counts, vertices, max_dim, attributes)
+        return built
+
+    @classmethod
+    def from_rows(
+        cls, labels: np.ndarray, layers: Sequence[np.ndarray], attributes: pd.DataFrame | None = None
+    ) -> Complex:
+        """Wrap rows that are already sorted and closed, from dimension 0 up. Nothing is checked.
+
+        Labels that are missing from `layers[0]` are dropped.
+        """
+        if len(layers[0]) < len(labels):
+            present = layers[0][:, 0]
+            layers = [np.searchsorted(present, rows).astype(VERTEX) for rows in layers]
+            labels, attributes = labels[present], None if attributes is None else attributes.iloc[present]
+        built = cls.__new__(cls)
+        built._hold(labels, layers, attributes)
+        return built
+
+    def _close(
+        self, members: np.ndarray, sizes: np.ndarray, vertices: Any, max_dim: int | None, attributes: Any
+    ) -> None:
+        if max_dim is not None:
+            whole_number(max_dim, "max_dim")
+        extra = label_array(() if vertices is None else vertices)
+        everyone = np.concatenate([members, extra]) if len(extra) else members
+        labels, positions = number(everyone)
+        layers = closure(positions[: len(members)], sizes, len(labels), max_dim)
+        self._hold(labels, layers, aligned(attributes, labels))
+
+    def _hold(
+        self, labels: np.ndarray, layers: Sequence[np.ndarray], attributes: pd.DataFrame | None
+    ) -> None:
+        self.labels, self._attributes = labels, attributes
+        self._layers = tuple(rows for rows in layers if len(rows))
+        for array in (labels, *self._layers):
+            array.setflags(write=False)
+
+    @property
+    def dim(self) -> int:
+        """The highest dimension of a simplex; -1 for the complex with no vertex."""
+        return len(self._layers) - 1
+
+    @cached_property
+    def vertices(self) -> tuple[Hashable, ...]:
+        return tuple(self.labels.tolist())
+
+    @property
+    def attributes(self) -> pd.DataFrame | None:
+        """A copy of the table of vertex attributes, in the order of `vertices`."""
+        return None if self._attributes is None else self._attributes.copy()
+
+    def rows(self, dim: int) -> np.ndarray:
+        """The d-simplices as an array of positions in `vertices`."""
+        return self._layers[dim] if whole_number(dim, "a dimension") <= self.dim else no_rows(dim)
+
+    def candidates(self, dim: int) -> np.ndarray:
+        """Rows for every d-simplex whose boundary is present, whether or not it is filled."""
+        if whole_number(dim, "a dimension") == 0:
+            return self.rows(0)
+        return filling.candidates(self.rows(dim - 1), len(self.labels))
+
+    def named(self, rows: np.ndarray) -> list[Simplex]:
+        """Rows as tuples of labels."""
+        return list(zip(*self.labels[rows.T].tolist(), strict=True))
+
+    def simplices(self, dim: int | None = None) -> list[Simplex]:
+        """The simplices of one dimension, or of all, as tuples of labels."""
+        layers = self._layers if dim is None else [self.rows(dim)]
+        return [simplex for rows in layers for simplex in self.named(rows)]
+
+    def facet_rows(self, dim: int) -> np.ndarray:
+        """Rows for the d-simplices that are a face of no other."""
+        rows = self.rows(dim)
+        maximal = np.ones(len(rows), bool)
+        maximal[filling.face_positions(rows, self.rows(dim + 1), len(self.labels))] = False
+        return rows[maximal]
+
+    def facets(self) -> list[Simplex]:
+        """The maximal simplices, isolated vertices included, lowest dimension first."""
+        return [facet for dim in range(self.dim + 1) for facet in self.named(self.facet_rows(dim))]
+
+    def f(self, dim: int) -> int:
+        return len(self.rows(dim))
+
+    def phi(self, dim: int) -> int:
+        n = len(self.labels)
+        if whole_number(dim, "a dimension") == 0 or self.f(dim - 1) == comb(n, dim):
+            return comb(n, dim + 1)
+        return filling.count_candidates(self.rows(dim - 1), n) if self.f(dim - 1) > dim else 0
+
+    @property
+    def f_vector(self) -> Counts:
+        """f_d, the number of d-simplices, by dimension."""
+        return Counts.of(self.f, self.dim)
+
+    @property
+    def phi_vector(self) -> Counts:
+        """φ_d, the number of (d+1)-sets whose whole boundary is present, by dimension."""
+        return Counts.of(self.phi, self.dim)
+
+    def skeleton(self, dim: int) -> Complex:
+        """The simplices of dimension `dim` and below."""
+        if whole_number(dim, "a dimension") >= self.dim:
+            return self
+        return Complex.from_rows(self.labels, self._layers[: dim + 1], self._attributes)
+
+    def with_layer(self, rows: np.ndarray) -> Complex:
+        """The skeleton below these rows' dimension, with them on top. They must be candidates."""
+        return Complex.from_rows(self.labels, [*self._layers[: rows.shape[1] - 1], rows], self._attributes)
+
+    def filled(self, dim: int) -> Complex:
+        """C^[d]: the (d−1)-skeleton with every d-simplex that it can hold."""
+        return self.with_layer(self.candidates(dim))
+
+    def with_cliques(self, max_dim: int) -> Complex:
+        """The flag complex of the graph, up to `max_dim`; below dimension 2, the complex itself."""
+        c = self
+        for dim in range(2, whole_number(max_dim, "max_dim") + 1):
+            if c.dim < dim - 1:
+                break
+            c = c.filled(dim)
+        return c
+
+    def with_vertices(self, vertices: Iterable[Hashable]) -> Complex:
+        """The same simplices, with these vertices too."""
+        labels, positions = number(np.concatenate([self.labels, label_array(vertices)]))
+        layers = [
+            np.arange(len(labels), dtype=VERTEX)[:, None],
+            *(positions[rows] for rows in self._layers[1:]),
+        ]
+        return Complex.from_rows(labels, layers, aligned(self._attributes, labels))
+
+    def with_attributes(self, attributes: pd.DataFrame | Mapping[str, Any] | None) -> Complex:
+        """The same simplices with another attribute table."""
+        return Complex.from_rows(self.labels, self._layers or [no_rows(0)], aligned(attributes, self.labels))
+
+    def relabel(self, names: Mapping[Hashable, Hashable]) -> Complex:
+        """The same shape with vertices renamed. Attributes follow their vertices."""
+        require(
+            isinstance(names, Mapping | pd.Series), "relabel takes a mapping from old labels to new", names
+        )
+        labels, positions = number(label_array(names.get(vertex, vertex) for vertex in self.vertices))
+        if len(labels) < len(self.labels):
+            raise InputError("relabelling gives two vertices the same label")
+        layers = [unique_rows(np.sort(positions[rows], axis=1), len(labels)) for rows in self._layers]
+        attributes = self._attributes
+        if attributes is not None:
+            attributes = attributes.iloc[np.argsort(positions)].set_axis(label_index(labels))
+        return Complex.from_rows(labels, layers or [no_rows(0)], attributes)
+
+    @overload
+    def betti(self) -> Counts: ...
+    @overload
+    def betti(self, k: int) -> int: ...
+    def betti(self, k: int | None = None) -> Counts | int:
+        """Betti numbers mod 2: the k-th, or all of them up to the dimension."""
+        from observables.complexes.homology import betti_numbers
+
+        top = self.dim if k is None else whole_number(k, "a dimension")
+        numbers = dict(enumerate(betti_numbers(self._layers, top) if 0 <= top <= self.dim else []))
+        return Counts.of(lambda dim: numbers.get(dim, 0), top) if k is None else numbers.get(k, 0)
+
+    to_networkx = conversion.to_networkx
+    to_xgi = conversion.to_xgi
+    to_toponetx = conversion.to_toponetx
+    to_gudhi = conversion.to_gudhi
+    to_adjacency = conversion.to_adjacency
+    to_incidence = conversion.to_incidence
+    to_pandas = conversion.to_pandas
+
+    @cached_property
+    def _position(self) -> dict[Hashable, int]:
+        return {label: position for position, label in enumerate(self.vertices)}
+
+    def __contains__(self, simplex: Iterable[Hashable]) -> bool:
+        try:
+            row = sorted({self._position.get(label, -1) for label in simplex})
+        except TypeError:
+            raise InputError(
+                f"a simplex is a group of vertices, such as (1,) or (1, 2); got {simplex!r}"
+            ) from None
+        if not row or row[0] < 0:
+            return False
+        return bool(locate(self.rows(len(row) - 1), np.array([row]), len(self.labels))[0] >= 0)
+
+    def __eq__(self, other: object) -> bool:
+        """Equal labels and simplices; attributes are not compared."""
+        if not isinstance(other, Complex):
+            return NotImplemented
+        mine, theirs = (self.labels, *self._layers), (other.labels, *other._layers)
+        return self.dim == other.dim and all(map(np.array_equal, mine, theirs))
+
+    def __hash__(self) -> int:
+        return hash((self.vertices[:16], *(rows.tobytes() for rows in self._layers)))
+
+    def __repr__(self) -> str:
+        if sum(self.f_vector) <= 40:
+            return f"Complex({self.facets()})"
+        return f"<Complex with f = {self.f_vector}>"
+
+
+def _flattened(simplices: Any) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(simplices, np.ndarray) and simplices.ndim == 2:
+        return label_array(simplices.ravel()), np.full(len(simplices), simplices.shape[1])
+    if not is_collection(simplices):
+        raise InputError(
+            f"a complex is built from groups of vertices, such as [(1, 2, 3)]; got {simplices!r}"
+        )
+    groups = []
+    for group in simplices:
+        if type(group) is not tuple and not is_collection(group):
+            raise InputError(f"each simplex must be a group of vertices, such as (1, 2); got {group!r}")
+        groups.append(tuple(group))
+    return label_array(chain.from_iterable(groups)), np.fromiter(map(len, groups), np.int64, len(groups))

@@ -1,0 +1,189 @@
+"""Complexes to and from xgi, GUDHI, TopoNetX, networkx, scipy and pandas.
+
+Another library's object is known by its class's package, so none of them is imported to look at it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from observables.complexes.labels import label_array, label_index
+from observables.errors import InputError
+
+AnyComplex = Any
+"""The class takes its `to_` methods from here, so it cannot be named."""
+
+
+class Parts(NamedTuple):
+    simplices: Any
+    vertices: Any = ()
+    attributes: pd.DataFrame | None = None
+
+
+def library_of(data: Any) -> str | None:
+    packages = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)
+    return next((package for package in packages if package in _UNPACKERS), None)
+
+
+def unpacked(data: Any) -> Parts:
+    """The groups, vertices and attributes of another library's object; anything else is only groups."""
+    library = library_of(data)
+    try:
+        return _UNPACKERS[library](data) if library else Parts(data)
+    except AttributeError:
+        raise InputError(f"a {type(data).__name__} from {library} cannot be read as a complex") from None
+
+
+def attribute_table(records: Mapping[Hashable, Mapping[str, Any]]) -> pd.DataFrame | None:
+    if not any(records.values()):
+        return None
+    return pd.DataFrame([dict(each) for each in records.values()], label_index(label_array(records)))
+
+
+def attribute_records(c: AnyComplex) -> Iterator[tuple[Hashable, dict[str, Any]]]:
+    """Each vertex with the attributes that it has."""
+    table = c.attributes
+    rows = [{}] * len(c.labels) if table is None or not len(table.columns) else table.to_dict("records")
+    for vertex, row in zip(c.vertices, rows, strict=True):
+        yield (
+            vertex,
+            {
+                str(key): value
+                for key, value in row.items()
+                if not (pd.api.types.is_scalar(value) and pd.isna(value))
+            },
+        )
+
+
+def _from_networkx(graph: Any) -> Parts:
+    return Parts(graph.edges(), list(graph), attribute_table(dict(graph.nodes(data=True))))
+
+
+def _from_xgi(hypergraph: Any) -> Parts:
+    nodes = hypergraph.nodes
+    return Parts(
+        hypergraph.edges.members(), list(nodes), attribute_table({node: nodes[node] for node in nodes})
+    )
+
+
+def _from_gudhi(tree: Any) -> Parts:
+    return Parts([simplex for simplex, _ in tree.get_simplices()])
+
+
+def _from_toponetx(other: Any) -> Parts:
+    simplices = [tuple(simplex) for simplex in other.simplices]
+    return Parts(
+        simplices, (), attribute_table({each[0]: other[each] for each in simplices if len(each) == 1})
+    )
+
+
+def _from_scipy(matrix: Any) -> Parts:
+    rows, columns = matrix.shape
+    if rows != columns:
+        raise InputError(
+            f"a {rows} × {columns} matrix is not an adjacency matrix; "
+            "for vertices by groups, use Complex.from_incidence"
+        )
+    return Parts(np.column_stack(matrix.nonzero()), range(rows))
+
+
+def _from_pandas(table: Any) -> Parts:
+    if isinstance(table, pd.Series):
+        return Parts(table.tolist())
+    names = {str(name).casefold(): name for name in table.columns}
+    if {"group", "member"} <= names.keys():
+        if table[names["group"]].isna().any():
+            raise InputError("a row of the table has no group")
+        return Parts(
+            table.groupby(names["group"], sort=False, observed=True)[names["member"]].agg(list).tolist()
+        )
+    if list(names)[:2] == ["source", "target"] or list(names) == ["0", "1"]:
+        return Parts(table.iloc[:, :2].to_numpy())
+    raise InputError(
+        f"a table with columns {list(table.columns)[:8]} could be read several ways. Give it the columns "
+        "source and target first, or group and member; or pass table.to_numpy() if each row is a simplex"
+    )
+
+
+_UNPACKERS = {
+    "networkx": _from_networkx,
+    "xgi": _from_xgi,
+    "gudhi": _from_gudhi,
+    "toponetx": _from_toponetx,
+    "scipy": _from_scipy,
+    "pandas": _from_pandas,
+}
+
+
+def to_networkx(c: AnyComplex) -> Any:
+    """The 1-skeleton, with attributes."""
+    import networkx as nx
+
+    graph = nx.Graph()
+    graph.add_nodes_from(attribute_records(c))
+    graph.add_edges_from(c.simplices(1))
+    return graph
+
+
+def to_xgi(c: AnyComplex) -> Any:
+    """An xgi SimplicialComplex, with attributes."""
+    import xgi
+
+    other = xgi.SimplicialComplex()
+    other.add_nodes_from(c.vertices)
+    other.set_node_attributes(dict(attribute_records(c)))
+    other.add_simplices_from(dict(enumerate(list(facet) for facet in c.facets() if len(facet) > 1)))
+    return other
+
+
+def to_toponetx(c: AnyComplex) -> Any:
+    """A TopoNetX SimplicialComplex, with attributes."""
+    import toponetx
+
+    other = toponetx.SimplicialComplex(c.facets())
+    for vertex, own in attribute_records(c):
+        other[(vertex,)].update(own)
+    return other
+
+
+def to_gudhi(c: AnyComplex) -> Any:
+    """A SimplexTree. GUDHI takes only 32-bit labels, so others become positions in `vertices`."""
+    from observables.complexes.homology import simplex_tree
+
+    fits = c.labels.dtype != object and ((c.labels >= 0) & (c.labels < 2**31)).all()
+    return simplex_tree([c.labels[c.rows(d)] if fits else c.rows(d) for d in range(c.dim + 1)])
+
+
+def to_adjacency(c: AnyComplex) -> Any:
+    """The 1-skeleton as a symmetric sparse matrix, in the order of `vertices`."""
+    from scipy import sparse
+
+    upper = sparse.csr_array((np.ones(c.f(1), int), tuple(c.rows(1).T)), shape=(c.f(0), c.f(0)))
+    return upper + upper.T
+
+
+def to_incidence(c: AnyComplex) -> Any:
+    """A sparse matrix with a row per vertex and a column per facet."""
+    from scipy import sparse
+
+    groups, members = _memberships(c)
+    return sparse.csr_array(
+        (np.ones(len(groups), int), (members, groups)), shape=(c.f(0), groups.max(initial=-1) + 1)
+    )
+
+
+def to_pandas(c: AnyComplex) -> pd.DataFrame:
+    """The facets as a table with the columns group and member."""
+    groups, members = _memberships(c)
+    return pd.DataFrame({"group": groups, "member": pd.Series(c.labels[members], dtype=c.labels.dtype)})
+
+
+def _memberships(c: AnyComplex) -> tuple[np.ndarray, np.ndarray]:
+    facets = [c.facet_rows(d) for d in range(max(c.dim, 0) + 1)]
+    sizes = np.fromiter(chain.from_iterable([rows.shape[1]] * len(rows) for rows in facets), int)
+    return np.repeat(np.arange(len(sizes)), sizes), np.concatenate([rows.ravel() for rows in facets])

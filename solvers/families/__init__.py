@@ -1,0 +1,1 @@
+"""ln Z and its derivatives: from tables, and from samples."""

@@ -1,0 +1,1 @@
+"""The hull of the statistics, its sides, and dependent terms."""
