@@ -124,3 +124,7 @@ def _alone(function: Callable[[Any], T], piece: Any) -> T:
 
 def slices(length: int, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, length, size)]
+
+
+def status(text: str) -> None:
+    """Say what a long call is doing."""

@@ -49,6 +49,8 @@ class SampledSolution:
     solution: Solution
     mixtures: Sequence[Mixture]
     step: np.ndarray
+    response: np.ndarray | None = None
+    """How θ answers an error in the means, if that is not its covariance."""
 
     def error(self, transform: np.ndarray) -> np.ndarray:
         """Monte Carlo errors of mean x @ transform."""
@@ -57,7 +59,9 @@ class SampledSolution:
     def theta_error(self, transform: np.ndarray) -> np.ndarray:
         """Monte Carlo errors of θ @ transform."""
         free, response = self.solution.free, np.zeros_like(transform)
-        response[free] = self.solution.theta_covariance @ transform[free]
+        response[free] = (
+            self.solution.theta_covariance if self.response is None else self.response
+        ) @ transform[free]
         return self.error(response)
 
 
@@ -117,7 +121,7 @@ class NewtonSteps(Steps):
             theta = theta - (1 - RULES.kept) * self.taken
             self.taken, self.promised = RULES.kept * self.taken, RULES.kept * self.promised
             return theta, False
-        relations = hull.dependencies(pooled := pooled_table(mixtures))
+        relations = hull.dependencies(pooled_table(mixtures))
         broken = [each for each in relations.values() if each.slack(target, 1e-9) != 0]
         self.stuck = (self.stuck + 1) * bool(broken)
         if self.stuck > RULES.stuck_rounds:
@@ -128,14 +132,9 @@ class NewtonSteps(Steps):
         dependent = {k: each for k, each in relations.items() if each not in broken}
         free = np.array([k for k in range(len(theta)) if k not in dependent], int)
         step, distance, limit = _normal_step(mixtures, target, free, broken)
-        shift = folded(theta, dependent) - theta
-        ready = final and distance < RULES.last_distance and not broken and not shift.any()
-        if ready and (
-            found := _last_step(mixtures, pooled, _snapped(target, dependent), self.names, self.solver)
-        ):
-            return SampledSolution(
-                replace(found, finite_theta=theta + found.finite_theta), mixtures, found.finite_theta
-            )
+        shift, ready = folded(theta, dependent) - theta, final and distance < RULES.last_distance
+        if ready and (found := last_step(theta, mixtures, target, self.names, self.solver)):
+            return found
         self.taken = step * min(
             1, limit, 1 / max((abs(step) * np.minimum(abs(target) / 10, 1)).max(), 1e-300)
         )
@@ -143,18 +142,28 @@ class NewtonSteps(Steps):
         return theta + shift + self.taken, distance < RULES.final_distance and not broken
 
 
-def _last_step(
-    mixtures: Sequence[Mixture], pooled: Pooled, target: np.ndarray, names: Sequence[str], solver: Any
-) -> Solution | None:
-    """The solution on the draws themselves, unless it leans on a few of them."""
+def last_step(
+    theta: np.ndarray, mixtures: Sequence[Mixture], target: np.ndarray, names: Sequence[str], solver: Any
+) -> SampledSolution | None:
+    """The solution on the draws themselves, unless it leans on a few of them or the target is off their span."""
+    relations = hull.dependencies(pooled := pooled_table(mixtures))
+    if any(each.slack(target, 1e-9) != 0 for each in relations.values()):
+        return None
     try:
-        found = solve(pooled, target, names=names, solver=solver)
+        found = solve(pooled, snapped(target, relations), names=names, solver=solver)
     except InfeasibleError:
         return None
-    return found if all(each.can_reach(found.finite_theta) for each in mixtures) and not found.sides else None
+    step = found.finite_theta
+    if (
+        found.sides
+        or (folded(theta, relations) != theta).any()
+        or not all(each.can_reach(step) for each in mixtures)
+    ):
+        return None
+    return SampledSolution(replace(found, finite_theta=theta + step), mixtures, step)
 
 
-def _snapped(target: np.ndarray, dependent: dict[int, Inequality]) -> np.ndarray:
+def snapped(target: np.ndarray, dependent: dict[int, Inequality]) -> np.ndarray:
     """The target, moved onto relations that it meets only to the draws' rounding."""
     target = target.copy()
     for k, relation in dependent.items():

@@ -20,6 +20,10 @@ Trace = tuple[str, np.ndarray, float | None]
 """A title, draws by chain, and the target."""
 
 
+def plain_descriptions(count: int) -> list[str]:
+    return ["sparse", *["intermediate"] * (count - 2), "dense"] if count > 1 else ["the only phase"]
+
+
 class Engine(ABC):
     """One way to compute with one model. Its constructor raises TooLargeError for a model that it cannot reach."""
 
@@ -96,6 +100,10 @@ class Law(ABC):
     def phases(self) -> tuple[np.ndarray, np.ndarray]:
         """The weight and the means of each phase, sparsest first."""
         return np.ones(1), self.mean[None]
+
+    @property
+    def phase_descriptions(self) -> list[str]:
+        return plain_descriptions(len(self.phases[0]))
 
     def known_mean(self, query: Statistics) -> tuple[np.ndarray, np.ndarray] | None:
         """The mean of some statistics and its error, if that takes no further work."""

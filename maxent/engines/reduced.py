@@ -77,6 +77,10 @@ class FullLaw(Law):
         weights, means = self._law.phases
         return weights, self.model.full_means(means)
 
+    @property
+    def phase_descriptions(self) -> list[str]:
+        return self._law.phase_descriptions
+
     def draws(self, count: int, rng: np.random.Generator) -> list[Complex]:
         return self._law.draws(count, rng)
 

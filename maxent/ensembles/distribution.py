@@ -160,3 +160,7 @@ class Distribution(ABC):
         with work.settings(n_jobs, progress):
             values = self._table(query, whole_number(count, "count"), work.generator(seed), method)
         return pd.DataFrame(values, columns=query.names)
+
+
+def described(phases: pd.DataFrame, descriptions: list[str]) -> pd.DataFrame:
+    return phases.assign(description=descriptions) if len(phases) > 1 else phases

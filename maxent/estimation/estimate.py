@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from maxent.engines.interface import Law, Solved, Trace
+from maxent.engines.interface import Law, Solved, Trace, plain_descriptions
 from maxent.engines.phases import matters
 from maxent.engines.reduced import in_full
 from maxent.estimation.remarks import remarks
@@ -59,6 +59,14 @@ class Estimate:
     @property
     def is_sampled(self) -> bool:
         return self.laws[0].method != "exact"
+
+    @property
+    def phase_descriptions(self) -> list[str]:
+        return (
+            self.laws[0].phase_descriptions
+            if len(self.laws) == 1
+            else plain_descriptions(len(self.phases[0]))
+        )
 
     def traces(self) -> list[Trace]:
         return []
@@ -161,9 +169,11 @@ class SolvedEstimate(Estimate):
 
     @cached_property
     def errors(self) -> dict[str, float]:
-        """ln Z moves with θ's own error; the likelihood, being at its maximum, does not."""
+        """ln Z moves with θ's own error; the likelihood, being at its maximum, hardly does."""
         each = [[law.error["log_z"], law.penalty_error] for law in self._solved.laws]
         integration, spread = np.linalg.norm(np.array(each).T * self.problem.copies, axis=1).tolist()
+        if self.is_sampled:  # that maximum is missed by the square of θ's error
+            integration = float(np.hypot(integration, np.nansum((self.theta_error / self.stderr) ** 2)))
         mean = self._solved.solution.mean + (
             sum(self.problem.copies) * self._basis.shift if self._basis else 0
         )
@@ -178,6 +188,9 @@ class SolvedEstimate(Estimate):
         single = np.ones(1), self.mean[None]
         if not self._solved.may_have_phases:
             return single
+        if len(self.laws) == 1:
+            weights, means = self.laws[0].phases
+            return (weights, self.problem.copies[0] * means) if len(weights) > 1 else single
         split = [(copies, *law.phases) for copies, law in zip(self.problem.copies, self.laws, strict=True)]
         mixed = np.array([copies * (len(weights) > 1) for copies, weights, _ in split])
         if not mixed.any():

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from maxent.ensembles.delta import DeltaEnsemble
-from maxent.ensembles.distribution import Distribution
+from maxent.ensembles.distribution import Distribution, described
 from maxent.ensembles.ensemble import phase_table
 from maxent.estimation.estimate import Estimate
 from maxent.estimation.nulls import Nulls
@@ -136,13 +136,16 @@ class Result:
 
     @cached_property
     def phases(self) -> pd.DataFrame:
-        """A row per phase, sparsest first: its weight and its means."""
+        """A row per phase, sparsest first: its weight, its means and, if there are several, a description."""
         mixed = max(self.estimates, key=lambda each: len(each.phases[0]))
         weights, means = mixed.phases
         columns = [
             means if each is mixed else np.tile(each.mean, (len(weights), 1)) for each in self.estimates
         ]
-        return phase_table(weights, np.hstack(columns)[:, self._order], self.stats.names)
+        return described(
+            phase_table(weights, np.hstack(columns)[:, self._order], self.stats.names),
+            mixed.phase_descriptions,
+        )
 
     def intervals(self, level: float = 0.95) -> pd.DataFrame:
         """Wald intervals and p-values. Beside vertex parameters they are centred on the bias-corrected θ.

@@ -72,9 +72,10 @@ CHAINS = (
     Field("mean_penalty", "mean_penalty", number),
     Field("error", "error", _numbers, dict.fromkeys(("log_z", "entropy"), np.nan)),
     Field("phases", "phases", _pair),
+    Field("descriptions", "phase_descriptions", list),
     Field("_log_z", "log_z_with_error", lambda values: tuple(map(number, values)), (np.nan, np.nan)),
 )
-"""Of a `ChainLaw`."""
+"""Of a `ChainLaw`. Files of release 0.1.0 have no descriptions."""
 
 PHASE = (
     Field("weight", "weight", float),
@@ -104,7 +105,7 @@ def written(fields: tuple[Field, ...], owner: Any) -> dict[str, Any]:
 
 
 def attributes(fields: tuple[Field, ...], record: dict[str, Any]) -> dict[str, Any]:
-    return {attribute: read(record[key]) for key, attribute, read, _ in fields}
+    return {attribute: read(record[key]) for key, attribute, read, _ in fields if key in record}
 
 
 def digest(body: Any) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from maxent.engines.phases import OTHER_MODELS
 from maxent.estimation.result import Result
 from maxent.reports.report import Block, Report, p_value_text, with_error
 from observables.errors import TooLargeError
@@ -32,8 +31,7 @@ def summarise(fit: Result) -> Report:
         )
     blocks: list[Block] = [facts, estimates_table(fit), _totals(fit)]
     if len(fit.phases) > 1:
-        shown = fit.phases.iloc[:, np.r_[True, ~_folded(fit)]]
-        blocks += [_two_phase_note(fit), shown.set_axis(["sparse", "dense"])]
+        blocks += [_phases_note(fit), fit.phases.iloc[:, np.r_[True, ~_folded(fit), True]]]
     return Report.of("Maximum-entropy fit", *blocks, *notes(fit), SIGN)
 
 
@@ -138,14 +136,11 @@ def redrawn_mean(fit: Result) -> np.ndarray:
     return np.where(lowest, fit.mean, mean)
 
 
-def _two_phase_note(fit: Result) -> str:
-    sparse, dense = (
-        f"{100 * weight:.3g}%" if weight < 0.999 else "nearly all" for weight in fit.phases["weight"]
-    )
+def _phases_note(fit: Result) -> str:
+    count = len(fit.phases)
     return (
-        f"This ensemble has two phases: {sparse} of its complexes are sparse and {dense} "
-        "are dense, with almost none between. It meets the targets only on average, so a typical draw need "
-        f"not resemble them, and p-values would mislead. {OTHER_MODELS}."
+        f"This ensemble has {'two' if count == 2 else count} phases, with almost no complexes between them. It meets "
+        "the targets only on average, so a typical draw need not resemble them, and p-values would mislead."
     )
 
 

@@ -43,19 +43,21 @@ class Workspace:
 
 
 class MutableComplex(Workspace):
-    """A complex on `n` possible vertices, up to dimension `top`, with room to double."""
+    """A complex on `n` possible vertices, up to dimension `top`, with room to double, or to reach the counts `full`."""
 
-    def __init__(self, n: int, layers: Sequence[np.ndarray], top: int, components: int) -> None:
+    def __init__(
+        self, n: int, layers: Sequence[np.ndarray], top: int, components: int, full: np.ndarray | None = None
+    ) -> None:
         super().__init__(components)
         self.n, self.top = n, max(top, 1)
         counts = np.zeros(self.top + 1, np.int64)
         counts[: len(layers)] = [len(rows) for rows in layers]
-        capacity = 2 * counts + 64
+        capacity = (2 * counts if full is None else full) + 64
         capacity[:2] = 0, min(capacity[1] + n, n * (n - 1) // 2 + 1)
         first = np.r_[0, np.cumsum(capacity)]
         corner_start = np.r_[0, np.cumsum(capacity * np.arange(1, self.top + 2))]
         degrees = np.bincount(layers[1].ravel() if counts[1] else [], minlength=n)
-        room = np.minimum(2 * degrees + 4, max(n, 4)).astype(int)
+        room = np.minimum(2 * degrees + (4 if full is None else n + 4), max(n, 4)).astype(int)
         slots, pool = 1 << int(3 * first[-1] * (top > 1)).bit_length(), 2 * room.sum() + 6 * n
         row, words = _bit_rows(degrees)
         self.allocate(count=self.top + 2, first=first, corner_start=corner_start, corners=corner_start[-1])

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -20,6 +21,8 @@ class Sample(NamedTuple):
     statistics: np.ndarray
     log_z: float = 0.0
     log_z_error: float = 0.0
+    log_weights: Any = None
+    """By draw, if they come from another law; −inf for one that is outside the sample space."""
 
     @property
     def rows(self) -> np.ndarray:
@@ -40,37 +43,63 @@ class Mixture:
 
     @property
     def mean(self) -> np.ndarray:
-        return np.exp(self.log_weights) @ [sample.rows.mean(axis=0) for sample in self.samples]
+        return np.concatenate(self.chances(np.zeros(self._rows.shape[1]))) @ self._rows
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        return np.concatenate([sample.rows for sample in self.samples])
+
+    @cached_property
+    def _log_counts(self) -> np.ndarray:
+        own = [
+            np.zeros(len(each.rows)) if each.log_weights is None else each.log_weights.ravel()
+            for each in self.samples
+        ]
+        return np.concatenate(
+            [
+                each - np.logaddexp.reduce(each) + total
+                for each, total in zip(own, self.log_weights, strict=True)
+            ]
+        )
 
     def table(self) -> Table:
         """The family of steps away from the sampled θ."""
-        counts = [
-            np.full(len(each.rows), own - np.log(len(each.rows)))
-            for each, own in zip(self.samples, self.log_weights, strict=True)
-        ]
-        return Table(np.concatenate([sample.rows for sample in self.samples]), np.concatenate(counts))
+        kept = self._log_counts > -np.inf
+        return Table(self._rows[kept], self._log_counts[kept])
 
     def chances(self, step: np.ndarray) -> list[np.ndarray]:
         """The weight of each draw after a step, by phase."""
-        table = self.table()
         ends = np.cumsum([len(sample.rows) for sample in self.samples])
-        return np.split(softmax(table.log_counts - table.rows @ step), ends[:-1])
+        return np.split(softmax(self._log_counts - self._rows @ step), ends[:-1])
 
     def can_reach(self, step: np.ndarray) -> bool:
-        """Whether the draws, reweighted by a step, still count about equally."""
+        """Whether a step keeps a fair share of the draws' effective size, which for weighted ones may be enough."""
+
+        def size(chances: np.ndarray) -> float:
+            return chances.sum() ** 2 / (chances @ chances)
+
         return all(
-            own.sum() ** 2 > 0.4 * len(own) * (own @ own) for own in self.chances(step) if own.sum() > 1e-30
+            size(own) > (0.4 if sample.log_weights is None else 0.04) * len(own)
+            for own, sample in zip(self.chances(step), self.samples, strict=True)
+            if own.sum() > 1e-30
         )
+
+    def influences(self, step: np.ndarray) -> list[np.ndarray]:
+        """By phase, what each draw adds to the error of the mean after a step."""
+        chances = self.chances(step)
+        mean = np.concatenate(chances) @ self._rows
+        flat = np.ptp(self.table().rows, axis=0) <= 1e-10 * abs(mean)
+        return [
+            (len(own) * own[:, None] * (sample.rows - mean) * ~flat).reshape(sample.statistics.shape)
+            for own, sample in zip(chances, self.samples, strict=True)
+        ]
 
     def variance(self, step: np.ndarray, transform: np.ndarray) -> np.ndarray:
         """The Monte Carlo variance of each column of (mean x after a step) @ transform, times `copies`."""
-        chances = self.chances(step)
-        mean = sum(own @ sample.rows for own, sample in zip(chances, self.samples, strict=True))
         total = np.zeros(transform.shape[1])
-        for own, sample in zip(chances, self.samples, strict=True):
-            influence = (len(own) * own[:, None] * (sample.rows - mean)) @ transform
-            total += mean_variance(influence.reshape(*sample.statistics.shape[:2], -1))
-            total += (sample.log_z_error * influence.mean(axis=0)) ** 2
+        for own, sample in zip(self.influences(step), self.samples, strict=True):
+            influence = own @ transform
+            total += mean_variance(influence) + (sample.log_z_error * influence.mean(axis=(0, 1))) ** 2
         return self.copies**2 * total
 
 

@@ -1,7 +1,7 @@
 """The check on settled chains: nothing that they have not visited may hold a share of the probability."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import entr, expit
@@ -17,6 +17,15 @@ from maxent.engines.montecarlo.phase import Phase
 from maxent.engines.montecarlo.rivals import Rival, Rivals
 from observables.complexes.filling import count_candidates
 from solvers.errors import ConvergenceError
+
+
+class Outweighed(ConvergenceError):  # noqa: N818
+    def __init__(self, text: str, rival: Rival) -> None:
+        super().__init__(text)
+        self.rival = rival
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ConvergenceError, self.args
 
 
 class _Weight(NamedTuple):
@@ -49,7 +58,7 @@ def refuse_outweighed(phases: Sequence[Phase], hamiltonian: Hamiltonian, rng: np
     for rival in near:
         if rival.log_weight > ceiling and rival.layers and not rival.planted:
             raise _refusal(major, rival, rival.log_weight - ceiling + RIVALS.light, "is at least")
-        unexplained = rival.log_weight > ceiling or not any(_is_beside(each, rival) for each in phases)
+        unexplained = rival.log_weight > ceiling or not any(is_beside(each, rival) for each in phases)
         if rival.layers is None and rival.log_weight > own.log - RIVALS.near and unexplained:
             raise _refusal(major, rival, rival.log_weight - own.log, "is too large to visit, and is about")
     for rival in [each for each in near if each.layers][: RIVALS.followed * (3 if model.is_small else 1)]:
@@ -61,6 +70,8 @@ def _follow(
 ) -> None:
     """Run a chain from the rival until it joins a phase, or is seen to be light."""
     model, sweeps = major.model, 4
+    if any(phase.rival and is_beside(phase, rival) for phase in phases):
+        return
     chain = new_chain(model, rival.layers or [], rng)
     patience = 32 + 8 * max(phase.tau_int for phase in phases)
     while True:
@@ -71,10 +82,15 @@ def _follow(
         if sweeps < patience and not spent:
             continue
         gap, doubt = _gap(chain, records, rival, major, hamiltonian, rng)
-        if gap + doubt < -RIVALS.light:
+        if gap + doubt < -RIVALS.light - np.log1p(_greater(rival, major)):
             return
         if sweeps > 8 * patience or chain.work > major.budget.spent / 2:
             raise _refusal(major, rival, gap, "starts a chain that stays apart from them, and is about")
+
+
+def _greater(rival: Rival, major: Phase) -> float:
+    """How many times greater a statistic is in the rival, so that a light one still moves its mean."""
+    return float((abs(rival.x) / (abs(major.records[..., :COUNT]).mean(axis=(0, 1)) + 1)).max())
 
 
 def _run(chain: Chain, hamiltonian: Hamiltonian, sweeps: int, work: float) -> np.ndarray:
@@ -86,7 +102,7 @@ def _joins(phase: Phase, records: np.ndarray) -> bool:
     return bool(phase.spans(records[0]).all(axis=1).any())
 
 
-def _is_beside(phase: Phase, rival: Rival) -> bool:
+def is_beside(phase: Phase, rival: Rival) -> bool:
     """Whether the rival is only the phase's own shape, without its defects."""
     close = abs(rival.x - phase.records[..., :COUNT].mean(axis=(0, 1))) <= RIVALS.beside * abs(rival.x)
     return bool((close | phase.spans(rival.x)).all())
@@ -144,13 +160,15 @@ def _most_entropy(model: ChainModel, layers: list[np.ndarray]) -> float:
 
 def _most_log_z(phase: Phase, hamiltonian: Hamiltonian) -> float:
     entropy = max(_most_entropy(phase.model, chain.layers()) for chain in phase.chains[:2])
+    entropy += phase.rival.arrangements if phase.rival else 0
     return 1.1 * entropy - _energy(
         hamiltonian, phase.records
     )  # a tenth more, since counts vary within a phase
 
 
 def _refusal(major: Phase, rival: Rival, gap: float, verb: str) -> ConvergenceError:
-    return ConvergenceError(
+    return Outweighed(
         f"the chains agree, with about {major.count:,.0f} simplices of dimension {major.model.lowest}, but they "
-        f"may be only metastable: {rival.description} {verb} e^{gap:.3g} times as likely as all that they visit"
+        f"may be only metastable: {rival.description} {verb} e^{gap:.3g} times as likely as all that they visit",
+        rival,
     )

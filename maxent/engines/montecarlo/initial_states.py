@@ -11,7 +11,7 @@ from maxent.engines.montecarlo.chains.chain import EVERYWHERE, MAX_SIMPLICES, Ch
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.parallel import branched
-from maxent.engines.montecarlo.chains.sampler import new_chain, random_layers, suited, survey
+from maxent.engines.montecarlo.chains.sampler import chain_at_count, new_chain, random_layers, suited, survey
 from maxent.engines.montecarlo.chains.settings import PHASES
 from maxent.engines.montecarlo.log_z import Path
 from maxent.engines.montecarlo.phase import Apart, Phase
@@ -78,7 +78,7 @@ def parted(
     phases = [
         Phase(
             model,
-            [end, _at_cut(model, edge, rng) if model.is_small else branched(end, rng)],
+            [end, chain_at_count(model, edge, rng) if model.is_small else branched(end, rng)],
             budget,
             window,
         )
@@ -87,12 +87,6 @@ def parted(
     for phase in phases:
         phase.settle(hamiltonian)
     return phases
-
-
-def _at_cut(model: ChainModel, count: int, rng: np.random.Generator) -> Chain:
-    """In a small space a phase can be a single frozen complex, which must not stand for its whole window."""
-    *lower, rows = random_layers(model, 1, rng)
-    return new_chain(model, [*lower, rows[np.sort(rng.permutation(len(rows))[:count])]], rng)
 
 
 def windows(cut: int) -> list[tuple[int, int]]:

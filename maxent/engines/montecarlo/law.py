@@ -6,23 +6,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
-from scipy.special import logsumexp
 
-from maxent.engines.interface import Law
+from maxent.engines.interface import Law, plain_descriptions
 from maxent.engines.montecarlo.budget import Budget
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
-from maxent.engines.montecarlo.chains.moves import COUNT, PENALTY
-from maxent.engines.montecarlo.chains.settings import PHASES
+from maxent.engines.montecarlo.chains.moves import PENALTY
+from maxent.engines.montecarlo.chains.settings import FLAT, PHASES, STEERING
 from maxent.engines.montecarlo.draws import Drawer, PhaseState
+from maxent.engines.montecarlo.flat import FlatSampler, WeightedSamples, full_counts
 from maxent.engines.montecarlo.guard import refuse_outweighed
 from maxent.engines.montecarlo.initial_states import explore, refuse_oversized
-from maxent.engines.montecarlo.log_z import log_partition
+from maxent.engines.montecarlo.landscape import Landscape
+from maxent.engines.montecarlo.log_z import is_mild
 from maxent.engines.montecarlo.samples import Samples, sampled
-from maxent.engines.phases import sampled_phases
 from maxent.models.model import Model
 from observables.complexes.complex import Complex
 from solvers.errors import ConvergenceError
@@ -63,7 +64,7 @@ class ChainLaw(Law):
 
 
 class SavedChainLaw(ChainLaw):
-    mean = mean_error = mean_penalty = error = phases = cast(
+    mean = mean_error = mean_penalty = error = phases = phase_descriptions = cast(
         Any, None
     )  # plain values, in place of properties
 
@@ -72,6 +73,7 @@ class SavedChainLaw(ChainLaw):
     ) -> None:
         super().__init__(model, theta)
         self.seed, self.states = seed, states
+        self.phase_descriptions = plain_descriptions(len(numbers["phases"][0]))
         for name, value in numbers.items():
             setattr(self, name, value)
 
@@ -86,7 +88,7 @@ class SampledLaw(ChainLaw):
         super().__init__(model, theta)
         self.seed = seed
         if samples:
-            self.samples, self.chained = samples, samples.phases[0].model
+            self.samples, self.chained = samples, samples.model
 
     def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, purpose])
@@ -95,31 +97,37 @@ class SampledLaw(ChainLaw):
     def samples(self) -> Samples:
         model, hamiltonian = self.chained, self.chained.hamiltonian(self.theta)
         refuse_oversized(model, hamiltonian)
+        rng, full = self._rng(0), full_counts(model)
         budget = Budget.for_size(10 * model.space.n + sum(map(len, model.base)))
-        phases = explore(model, hamiltonian, budget, self._rng(0))
-        found = Samples(phases, sampled(phases, self.theta, self._rng(2), final=True), 0 * self.theta)
         try:
-            refuse_outweighed(phases, hamiltonian, self._rng(3))
+            if full is None:
+                return Landscape(model, explore(model, hamiltonian, budget, rng), [], budget, rng).explored(
+                    self.theta
+                )
         except ConvergenceError as error:
-            raise ConvergenceError(
-                f"{error}. A fit with layered=True or taper=True may have no such phase"
-            ) from None
-        return found
+            raise ConvergenceError(f"{error}. A fit with layered=True or taper=True may be easier") from None
+        with suppress(ConvergenceError):
+            if len(phases := explore(model, hamiltonian, Budget(STEERING.plain_work), rng)) == 1:
+                found = Samples(phases, sampled(phases, self.theta, rng, final=True), 0 * self.theta, model)
+                refuse_outweighed(phases, hamiltonian, rng)
+                if phases[0].draw_tau_int < PHASES.plain_tau_int:
+                    return found
+        return self._flat(full)
+
+    def _flat(self, full: np.ndarray) -> Samples:
+        sampler = FlatSampler(self.chained, full, Budget.for_size(0), self._rng(6))
+        sampler.retarget(sampler.sample(self.theta, 1, FLAT.trips[0], False), 0 * self.theta)
+        return sampler.sample(self.theta, 1, FLAT.trips[1], True)
 
     @cached_property
     def log_z_with_error(self) -> tuple[float, float]:
-        weights, mixture = self.samples.weights, self.samples.mixture
-        if weights.max() < 1 - PHASES.alone:  # each phase has been integrated already
-            total, errors = (
-                logsumexp([each.log_z for each in mixture.samples]),
-                [each.log_z_error for each in mixture.samples],
-            )
-            return total + mixture.table().log_z_and_mean(self.samples.step)[0], float(
-                np.linalg.norm(weights * errors)
-            )
-        return log_partition(
-            self.samples.phases[int(weights.argmax())], self.chained.hamiltonian(self.theta), self._rng(5)
-        )
+        samples, full = self.samples, full_counts(self.chained)
+        if full is None or isinstance(samples, WeightedSamples):
+            return samples.log_z(self.theta, self._rng(5))
+        with suppress(ConvergenceError):
+            if is_mild(self.chained, self.theta):
+                return samples.log_z(self.theta, self._rng(5))
+        return self._flat(full).log_z(self.theta, self._rng(5))
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -143,25 +151,21 @@ class SampledLaw(ChainLaw):
         # What was seen a few times or never may still occur about once in so many draws.
         rows = self.samples.rows
         rare = ((rows != np.median(rows, axis=0)).sum(axis=0) < _SELDOM) & ~self.chained.fixed
-        floor = rare * 3 * np.maximum(np.ptp(rows, axis=0), 1) / self.samples.phases[0].wanted_size
+        rare &= not isinstance(self.samples, WeightedSamples) or np.ptp(rows, axis=0) == 0
+        floor = rare * 3 * np.maximum(np.ptp(rows, axis=0), 1) / self.samples.size
         return np.hypot(self.samples.errors(np.eye(len(self.theta) + 1)[:, :-1]), floor)
 
     @cached_property
     def phases(self) -> tuple[np.ndarray, np.ndarray]:
-        return (
-            sampled_phases(self.samples.column(COUNT), self.samples.chances, self.samples.rows)
-            or super().phases
+        members = self.samples.chances * (
+            self.samples.labels == np.arange(self.samples.labels.max() + 1)[:, None]
         )
+        return members.sum(axis=1), members @ self.samples.rows / members.sum(axis=1, keepdims=True)
+
+    @property
+    def phase_descriptions(self) -> list[str]:
+        return self.samples.descriptions()
 
     @cached_property
     def states(self) -> list[PhaseState]:
-        weights = self.samples.weights / self.samples.weights.sum()
-        return [
-            PhaseState(
-                float(weight),
-                phase.window,
-                float(phase.draw_tau_int),
-                [each.layers() for each in phase.chains],
-            )
-            for phase, weight in zip(self.samples.phases, weights, strict=True)
-        ]
+        return self.samples.states(self._rng(7))

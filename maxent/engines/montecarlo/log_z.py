@@ -1,18 +1,23 @@
 """ln Z of a phase, by thermodynamic integration from independent simplices of the same density.
 
-Along t from 0 to 1, the couplings and the taper grow in proportion to t, and every simplex above the
-lowest free dimension has its weight multiplied by t. At t = 0, ln Z is a closed form.
+Along t from 0 to 1, the couplings and the taper grow in proportion to t. One dimension is independent at t = 0, where
+ln Z is a closed form; each simplex above it, and each hole below it, has its weight multiplied by t.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import legendre
+from scipy import sparse
 from scipy.optimize import brentq
 from scipy.special import bdtr, expit, softmax
 
+from maxent import work
+from maxent.engines.independent.engine import Independent
 from maxent.engines.independent.logistic import leaning
 from maxent.engines.montecarlo.chains.chain import Chain
 from maxent.engines.montecarlo.chains.chain_model import INFINITE, ChainModel
@@ -22,6 +27,12 @@ from maxent.engines.montecarlo.chains.parallel import branched, each_chain
 from maxent.engines.montecarlo.chains.sampler import new_chain, random_layers
 from maxent.engines.montecarlo.chains.settings import INTEGRATION
 from maxent.engines.montecarlo.phase import Phase
+from maxent.spaces.space import Space
+from observables.complexes.filling import candidates
+from observables.complexes.rows import locate
+from observables.terms.counts import f
+from observables.terms.statistics import Statistics
+from observables.terms.term import Statistic, Weights
 from solvers.errors import ConvergenceError
 
 
@@ -33,40 +44,55 @@ class Path:
     """The cost per lowest simplex at t = 0."""
     level: float = 0.0
     """The value of the coupled normal on the face. Off it, a complex's weight falls as a power of 1 − t."""
+    pivot: int = 0
+    """The independent dimension, if it is not the lowest."""
+    fields: Any = 0.0
+    """Further costs at t = 0, by statistic."""
+    defects: Any = 0.0
+    holes: float = 0.0
+    """With a pivot, defects·x + holes counts the simplices above it and the holes below."""
 
-    @property
+    @cached_property
     def _couplings(self) -> np.ndarray:
-        return (self.hamiltonian.theta - INFINITE * self.model.normal) * ~self.model.independent
+        return (self.hamiltonian.theta - INFINITE * self.model.normal) * ~self.model.independent_at(
+            max(self.pivot, self.model.lowest)
+        )
 
     def at(self, t: float) -> Hamiltonian:
         normal, taper = self.model.coupled_normal, self.hamiltonian.taper and self.hamiltonian.taper.scaled(t)
         theta = self.hamiltonian.theta - (1 - t) * self._couplings - (INFINITE + np.log1p(-t)) * normal
-        return Hamiltonian(theta, taper, (1 - t) * self.field, -np.log(t))
+        theta += (1 - t) * self.fields - np.log(t) * self.defects
+        return Hamiltonian(theta, taper, (1 - t) * self.field, 0 if self.pivot else -np.log(t))
 
     def spaced(self, even: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """t, and its derivative, for points from 0 to 1. Strong couplings do their work early, so t starts slowly."""
+        rate = np.log1p(self.strength)
+        return np.expm1(rate * even) / self.strength, rate * np.exp(rate * even) / self.strength
+
+    @cached_property
+    def strength(self) -> float:
         strength, taper = 0.01 + abs(self._couplings).sum() / 4, self.hamiltonian.taper
-        strength += np.expm1(min(_upper_gain(self.model, self.hamiltonian), 300))
+        strength += np.expm1(min(_upper_gain(self.model, self.hamiltonian, self.pivot), 300))
         if taper:
             strength += 2 * (taper.tau * (abs(taper.centre) + 1)).max() + 2 * taper.degrees.prod(axis=1).max(
                 initial=0
             )
-        rate = np.log1p(strength)
-        return np.expm1(rate * even) / strength, rate * np.exp(rate * even) / strength
+        return strength
 
     def slope(self, t: float, records: np.ndarray) -> np.ndarray:
         """∂H/∂t, whose mean is −∂lnZ/∂t."""
         x = records[:, :COUNT]
-        own = x @ self._couplings + (x @ self.model.coupled_normal - self.level) / (1 - t)
+        own = x @ (self._couplings - self.fields) + (x @ self.model.coupled_normal - self.level) / (1 - t)
         own -= self.field * records[:, COUNT]
-        return own + (records[:, PENALTY] - records[:, UPPER]) / t
+        defects = x @ self.defects + self.holes if self.pivot else records[:, UPPER]
+        return own + (records[:, PENALTY] - defects) / t
 
 
-def _upper_gain(model: ChainModel, hamiltonian: Hamiltonian) -> float:
-    """About the most by which the weights on one simplex above the lowest dimension lower H."""
+def _upper_gain(model: ChainModel, hamiltonian: Hamiltonian, pivot: int) -> float:
+    """About the most by which the weights on one simplex above the independent dimension lower H."""
     n, rng, gain = len(model.stats.frame.labels), np.random.default_rng(0), 0.0
     theta = (hamiltonian.theta - INFINITE * model.normal) * model.independent
-    for dim in {part.dim for part, _ in model.inner.weights} & set(model.dims[1:]):
+    for dim in {part.dim for part, _ in model.inner.weights} & set(model.dims[1:]) - set(range(pivot + 1)):
         rows = np.sort(
             [rng.choice(n, dim + 1, replace=False) for _ in range(1 if model.inner.counts_only else 50)]
         )
@@ -85,8 +111,7 @@ def _reference(phase: Phase, hamiltonian: Hamiltonian) -> tuple[float, float]:
     if not trials.sum():
         return 0.0, float(-theta @ family.offset)
     count = np.clip(phase.count - forced, 0.25, trials.sum() - 0.25)
-    reach = abs(energies).max() + 60
-    field = brentq(lambda field: trials @ expit(-energies - field) - count, -reach, reach)
+    field = _field(energies, trials, count)
     log_z = trials @ np.logaddexp(0, -energies - field) - theta @ family.offset - field * forced
     low, high = (np.clip(edge - forced, -1, trials.sum()) for edge in (phase.window[0] - 1, phase.window[1]))
     below = [
@@ -96,20 +121,103 @@ def _reference(phase: Phase, hamiltonian: Hamiltonian) -> tuple[float, float]:
     return field, float(log_z + np.log(below[1] - below[0]))
 
 
-def log_partition(
-    phase: Phase, hamiltonian: Hamiltonian, rng: np.random.Generator, rough: bool = False
-) -> tuple[float, float]:
-    """ln Z and its standard error, for a little more work than the phase's sample took; or a `rough` look.
+def is_mild(model: ChainModel, theta: np.ndarray) -> bool:
+    return not model.normal.any() and Path(model, model.hamiltonian(theta), 0).strength < INTEGRATION.mild
 
-    One chain walks the path each way; if they disagree, it has crossed a phase transition.
-    """
+
+def _ordered_path(
+    phase: Phase, theta: np.ndarray, rng: np.random.Generator
+) -> tuple[Phase, Path, float] | None:
+    """For a phase that is complete in its low dimensions, or keeps to a motif: the same phase with the statistics
+    that its path needs, the path, and ln Z at its start."""
+    model, layers, frame = phase.model, phase.chains[0].layers(), phase.model.stats.frame
+    full, pivot, n = (
+        random_layers(model, 1, rng) if phase.count > model.capacity / 2 else [],
+        model.lowest,
+        len(frame.labels),
+    )
+    while (
+        0 < pivot < min(model.dims[-1], len(layers), len(full))
+        and len(layers[pivot]) >= INTEGRATION.complete * len(full[pivot])
+        and phase.window[1] >= model.capacity
+    ):
+        full, pivot = [*full, candidates(full[-1], n)], pivot + 1
+    motif = phase.rival.motif if phase.rival and pivot == model.lowest and phase.is_anchored else None
+    if (pivot == model.lowest and not motif) or model.normal.any() or not pivot:
+        return None
+    counted = Statistics.of([f(dim) for dim in model.dims], frame)
+    if motif:
+        inside = Weights(
+            pivot,
+            lambda rows: sparse.csr_array(1.0 * (locate(motif.rows, rows, n) >= 0)[:, None]),
+            support=motif.rows,
+        )
+        counted += Statistics.measuring([Statistic.linear(["in the motif"], frame, [inside])], frame)
+    wider = ChainModel(model.source.padded(model.stats + counted, 0))
+    hamiltonian, first = wider.hamiltonian(np.pad(theta, (0, counted.size))), model.stats.size
+    twin = Phase(
+        wider, [new_chain(wider, each.layers(), rng) for each in phase.chains[:2]], phase.budget, phase.window
+    )
+    twin.tau_int, twin.records = (
+        phase.tau_int,
+        twin.run(hamiltonian, 16, max(phase.tau_int / 4, 0.5), tune=True),
+    )
+
+    below = model.space.base if pivot == model.lowest else model.programme.complex(full[:-1])
+    family = Independent(Space.around(below, pivot - 1, pivot), wider.inner).family
+    plain, axes = hamiltonian.theta * wider.independent_at(pivot), np.eye(wider.inner.size)
+    count = axes[first + pivot - model.lowest]
+    classes = [axes[first + counted.size - 1], count - axes[first + counted.size - 1]] if motif else [count]
+    mean, fields = twin.records[..., :COUNT].mean(axis=(0, 1)), 0 * plain
+    for each in classes:
+        fields += each * _field(family.weights @ plain, family.trials * (family.weights @ each), mean @ each)
+    defects = np.sign(np.array(model.dims) - pivot) @ axes[first : first + len(model.dims)]
+    holes = sum(map(len, full[model.lowest : pivot]))
+    path = Path(wider, hamiltonian, 0, 0, pivot, fields, defects, holes)
+    return twin, path, family.log_z_and_mean(plain + fields)[0] + (motif.arrangements if motif else 0)
+
+
+def _field(energies: np.ndarray, trials: np.ndarray, count: float) -> float:
+    """The further cost at which about `count` of these independent simplices are present."""
+    count, reach = np.clip(count, 0.25, trials.sum() - 0.25), abs(energies).max() + 60
+    return brentq(lambda field: trials @ expit(-energies - field) - count, -reach, reach)
+
+
+def log_partition(
+    phase: Phase, theta: np.ndarray, rng: np.random.Generator, rough: bool = False
+) -> tuple[float, float]:
+    """ln Z and its standard error, for a little more work than the phase's sample took; or a `rough` look."""
+    model, hamiltonian = phase.model, phase.model.hamiltonian(theta)
+    anchored = phase.rival and phase.rival.arrangements if phase.is_anchored else 0
+    if phase.is_rigid:
+        x, layers = phase.records[0, -1, :COUNT], phase.chains[0].layers()
+        energy = hamiltonian.energy(x) + hamiltonian.vertex_penalty(layers) - INFINITE * x @ model.normal
+        return (anchored or 0) + phase.defects - energy, float(
+            np.hypot(phase.defects, INTEGRATION.anchor_error * bool(anchored))
+        )
+    work.status("Integrating ln Z")
+    if ordered := _ordered_path(phase, theta, rng):
+        log_z, error = _integral(*ordered, rng, rough)
+        return log_z, float(np.hypot(error, INTEGRATION.anchor_error * bool(anchored)))
+    field, reference = _reference(phase, hamiltonian)
+    return _integral(
+        phase,
+        Path(model, hamiltonian, field, phase.records[0, -1, :COUNT] @ model.coupled_normal),
+        reference,
+        rng,
+        rough,
+    )
+
+
+def _integral(
+    phase: Phase, path: Path, reference: float, rng: np.random.Generator, rough: bool
+) -> tuple[float, float]:
+    """One chain walks the path each way; if they disagree, it has crossed a phase transition."""
     tolerance = None if rough else INTEGRATION.tolerance(phase.count)
     effort = min(
         max(1.5 * phase.wanted_size * phase.tau_int * phase.chains[0].sweep, 3e6, 2e4 * phase.count),
         phase.budget.limit / 10,
     )
-    field, reference = _reference(phase, hamiltonian)
-    path = Path(phase.model, hamiltonian, field, phase.records[0, -1, :COUNT] @ phase.model.coupled_normal)
     sweeps = effort / phase.chains[0].sweep
     for order in (4,) if tolerance is None else (14 if sweeps > 4000 else 7, 40 if sweeps > 4000 else 14):
         even, weights = legendre.leggauss(order)
@@ -174,7 +282,7 @@ def _walk(
     """Batch means of ∂H/∂t, shaped (directions, nodes, batches); and each node's work per sweep."""
     model, burn_in = phase.model, 3 + phase.tau_int
     upward = random_layers(model, phase.count / max(model.capacity, 1), rng)
-    inside = phase.window[0] <= len(upward[-1]) <= phase.window[1]
+    inside = phase.window[0] <= len(upward[-1]) <= phase.window[1] and not path.pivot
     chains = [
         branched(phase.chains[0], rng),
         new_chain(model, upward, rng) if inside else branched(phase.chains[-1], rng),

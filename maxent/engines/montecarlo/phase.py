@@ -13,9 +13,11 @@ from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.moves import COUNT
 from maxent.engines.montecarlo.chains.parallel import each_chain
-from maxent.engines.montecarlo.chains.sampler import check_changes, suited
+from maxent.engines.montecarlo.chains.sampler import check_changes, expected_defects, suited
 from maxent.engines.montecarlo.chains.settings import PHASES, STOPPING
 from maxent.engines.montecarlo.convergence import Convergence
+from maxent.engines.montecarlo.rivals import Rival
+from observables.complexes.rows import locate
 from solvers.errors import ConvergenceError
 
 
@@ -32,8 +34,15 @@ class Escaped(Exception):  # noqa: N818
 
 class Phase:
     def __init__(
-        self, model: ChainModel, chains: Sequence[Chain], budget: Budget, window: tuple[int, int] = EVERYWHERE
+        self,
+        model: ChainModel,
+        chains: Sequence[Chain],
+        budget: Budget,
+        window: tuple[int, int] = EVERYWHERE,
+        rival: Rival | None = None,
     ) -> None:
+        self.rival, self.defects = rival, np.inf
+        """What it grew from; and the expected number of simplices out of place, if it may be a single complex."""
         self.model, self.chains, self.budget = model, list(chains), budget
         self.tau_int = 1.0
         """The autocorrelation time of the slowest statistic, in sweeps."""
@@ -61,6 +70,20 @@ class Phase:
     def wanted_size(self) -> float:
         return STOPPING.wanted_size(self.tau_int * self.sweep_work, self.model.is_small, self.model.compiled)
 
+    @property
+    def is_rigid(self) -> bool:
+        return self.defects < PHASES.rigid
+
+    @property
+    def is_anchored(self) -> bool:
+        """Whether its chains keep to the particular simplices of a motif."""
+        motif = self.rival and self.rival.motif
+        if not motif or motif.entropy or not 0 < len(motif.rows) < self.model.capacity:
+            return False
+        rows = (self.chains[0].layers() + [motif.rows[:0]] * 2)[motif.rows.shape[1] - 1]
+        inside = (locate(motif.rows, rows, len(self.model.stats.frame.labels)) >= 0).sum()
+        return inside / len(motif.rows) - (len(rows) - inside) / (self.model.capacity - len(motif.rows)) > 0.4
+
     def spans(self, rows: np.ndarray) -> np.ndarray:
         """For each entry of some records, or of their first columns: whether the phase has values around it."""
         own = self.records[..., : rows.shape[-1]]
@@ -70,6 +93,8 @@ class Phase:
 
     def run(self, hamiltonian: Hamiltonian, draws: int, sweeps: float, tune: bool = False) -> np.ndarray:
         self._begun, self.theta = None, hamiltonian.theta
+        if self.is_rigid:
+            sweeps *= min(PHASES.rigid_moves / self.chains[0].sweep, 1)
         allowance, before = self.budget.left / len(self.chains), sum(chain.work for chain in self.chains)
 
         def task(_: int, chain: Chain) -> np.ndarray:
@@ -124,6 +149,8 @@ class Phase:
     def settle(self, hamiltonian: Hamiltonian, may_part: bool = False) -> None:
         """Run for ever longer until the chains agree with one another and with their own past."""
         length, begun = 8, self.budget.spent
+        if self.rival and self.chains[0].sweep > PHASES.rigid_moves:
+            self.defects = expected_defects(self.model, self.chains[0].layers(), hamiltonian)
         while True:
             draws = min(length, 64)
             if length > draws and length * len(self.chains) * self.sweep_work > self.budget.left:

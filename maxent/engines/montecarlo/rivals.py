@@ -35,14 +35,18 @@ class Rival:
     size: float
     layers: Layers | None
     """None if it is too large to build, and was forecast from smaller ones."""
-    arrangements: float = 0.0
-    """The part of the entropy that comes from relabelling."""
+    motif: Motif | None = None
     planted: bool = False
     """Whether it was added to a typical complex. Its weight is then an estimate, and otherwise a lower bound."""
 
     @property
     def log_weight(self) -> float:
         return self.entropy - self.energy
+
+    @property
+    def arrangements(self) -> float:
+        """The part of the entropy that comes from relabelling."""
+        return self.motif.arrangements if self.motif else 0.0
 
     def is_near(self, log_z: float) -> bool:
         return self.log_weight > log_z - RIVALS.near - (0 if self.layers is None else self.size / 2)
@@ -59,6 +63,7 @@ class Rivals:
         entropy: float,
         limit: float,
         rng: np.random.Generator,
+        log_z: float | None = None,
     ) -> None:
         self.model, self.hamiltonian, self.typical, self.limit, self.rng = (
             model,
@@ -69,6 +74,7 @@ class Rivals:
         )
         self.motifs, self.n = Motifs(model, hamiltonian.theta, typical, rng), len(model.stats.frame.labels)
         self.own = self._rival("", typical, entropy)
+        self.log_z = self.own.log_weight if log_z is None else log_z
         self.empty = self._rival("", random_layers(model, 0, rng), 0)
 
     def peaks(self) -> Iterator[Rival]:
@@ -76,9 +82,28 @@ class Rivals:
         dims = range(self.motifs.dim, min(self.model.dims.stop, self.motifs.dim + RIVALS.deepest))
         for place, ladder in enumerate(self.motifs if dims else ()):
             for depth in dims if place == 0 else sorted({dims[0], dims[-1]}):
-                yield from _peaks([*self._climb(ladder, depth, False)])
+                yield from self._sharpened(ladder, depth, [*self._climb(ladder, depth, False)])
             if ladder.local:
                 yield from _peaks([self.own, *self._climb(ladder, dims[-1], True)], self.own)
+
+    def _sharpened(self, ladder: Ladder, depth: int, rungs: list[Rival]) -> Iterator[Rival]:
+        """The peaks. One that is near, and lies between two rungs, is moved to the best size."""
+        for peak in _peaks(rungs):
+            place = rungs.index(peak)
+            if (
+                ladder.polynomial
+                and 0 < place < len(rungs) - 1
+                and peak.layers
+                and peak.log_weight > self.log_z - RIVALS.near - peak.size / 4
+            ):
+                low, size, high = ladder.sizes[place - 1 : place + 2]
+                while high - low > 2:
+                    trial = (low + size) // 2 if size - low > high - size else (size + high + 1) // 2
+                    other = self._built(ladder.describe(trial), ladder.build(trial), depth, False)
+                    if other.log_weight > peak.log_weight:
+                        peak, size, trial = other, trial, size
+                    low, high = (trial, high) if trial < size else (low, trial)
+            yield peak
 
     def _climb(self, ladder: Ladder, depth: int, planted: bool) -> Iterator[Rival]:
         """Each rung in turn: built while that is cheap or the ladder looks like winning, and then forecast."""
@@ -92,7 +117,7 @@ class Rivals:
                     [self._forecast(ladder, built, each) for each in rest] if cost > self.limit else []
                 )
                 suspect = last.log_weight > before.log_weight or any(
-                    each.is_near(self.own.log_weight) for each in forecasts
+                    each.is_near(self.log_z) for each in forecasts
                 )
                 if cost > (
                     min(RIVALS.suspect * self.limit, RIVALS.most_simplices) if suspect else self.limit
@@ -120,7 +145,7 @@ class Rivals:
         if not planted:
             options = [layers] + [[np.unique(motif.rows)[:, None], *layers[1:]]] * (not model.lowest)
             best = min((self._rival(description, each, entropy) for each in options), key=lambda r: r.energy)
-            return replace(self._topped(best), arrangements=motif.arrangements)
+            return replace(self._topped(best), motif=motif)
         dim, size = self.motifs.dim, sum(map(len, layers[self.motifs.dim :]))
         own = self.typical[dim] if self.typical[dim:] else motif.rows[:0]
         covered = (locate(motif.rows, own, self.n) >= 0).sum() / max(len(own), 1)
@@ -131,7 +156,7 @@ class Rivals:
         found = self._rival(
             f"{description}, in a typical complex", layers, entropy + self.own.entropy * (1 - covered)
         )
-        return replace(found, size=size, arrangements=motif.arrangements, planted=True)
+        return replace(found, size=size, motif=motif, planted=True)
 
     def _topped(self, rival: Rival) -> Rival:
         """Each further dimension filled at random, as densely as a few trial simplices suggest."""

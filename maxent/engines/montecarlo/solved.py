@@ -1,11 +1,11 @@
 """A fit by chains: its errors, and what the chains looked like."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from maxent.engines.interface import Solved, Trace
+from maxent.engines.interface import Solved, Trace, plain_descriptions
 from solvers.diagnostics import effective_size, r_hat
 from solvers.sampling import SampledSolution
 
@@ -15,12 +15,11 @@ _MOST_TRACED = 6
 @dataclass(frozen=True, eq=False)
 class SolvedByChains(Solved):
     sampled: SampledSolution
+    copies: Sequence[int]
 
     @property
     def log_z(self) -> float:
-        return float(
-            np.dot([each.copies for each in self.sampled.mixtures], [law.log_z for law in self.laws])
-        )
+        return float(np.dot(self.copies, [law.log_z for law in self.laws]))
 
     def theta_error(self, transform: np.ndarray) -> np.ndarray:
         return self.sampled.theta_error(transform)
@@ -35,7 +34,15 @@ class SolvedByChains(Solved):
                 i for i, chances in enumerate(mixture.chances(self.sampled.step)) if chances.sum() > 1e-12
             ]
             for i in shown:
-                yield ("sparse", "dense")[i] if len(shown) > 1 else "", mixture.samples[i].statistics
+                sample, name = (
+                    mixture.samples[i],
+                    plain_descriptions(len(shown))[shown.index(i)] * (len(shown) > 1),
+                )
+                yield (
+                    (name, sample.statistics)
+                    if sample.log_weights is None
+                    else ("weighted", mixture.influences(self.sampled.step)[i])
+                )
 
     def diagnostics(self) -> np.ndarray:
         """The least effective sample size and the greatest R-hat over the phases."""
@@ -52,5 +59,5 @@ class SolvedByChains(Solved):
                 target = (
                     self.solution.mean[k] / mixtures[0].copies if not phase and len(mixtures) == 1 else None
                 )
-                found.append((f"{names[k]}, {phase} phase" if phase else names[k], draws[..., k], target))
+                found.append((f"{names[k]}, {phase}" if phase else names[k], draws[..., k], target))
         return found

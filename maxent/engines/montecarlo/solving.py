@@ -1,33 +1,32 @@
-"""Monte Carlo maximum likelihood, with the two-phase mixture where there is one."""
+"""Monte Carlo maximum likelihood: one phase if that serves, and else a flat histogram or a mixture of phases."""
 
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+import solvers
+from maxent import work
 from maxent.engines.interface import Solved
 from maxent.engines.montecarlo.boundary import Hull
 from maxent.engines.montecarlo.budget import Budget
-from maxent.engines.montecarlo.chains.chain import EVERYWHERE, Chain
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
-from maxent.engines.montecarlo.chains.moves import COUNT
+from maxent.engines.montecarlo.chains.moves import PENALTY
 from maxent.engines.montecarlo.chains.parallel import branched
-from maxent.engines.montecarlo.chains.sampler import new_chain, random_layers
+from maxent.engines.montecarlo.chains.sampler import new_chain
 from maxent.engines.montecarlo.chains.settings import EFFORT, PHASES, STEERING
-from maxent.engines.montecarlo.guard import refuse_outweighed
+from maxent.engines.montecarlo.flat import FlatSampler, full_counts, solve_by_reweighting
+from maxent.engines.montecarlo.guard import Outweighed, refuse_outweighed
 from maxent.engines.montecarlo.initial_states import (
-    dense_start,
     explore,
-    parted,
-    visits_complete,
-    warmed,
-    windows,
 )
-from maxent.engines.montecarlo.initial_theta import first_theta, independent_theta
+from maxent.engines.montecarlo.initial_theta import first_theta
+from maxent.engines.montecarlo.landscape import Landscape, solve_mixture
 from maxent.engines.montecarlo.law import SampledLaw
 from maxent.engines.montecarlo.phase import Escaped, Phase
 from maxent.engines.montecarlo.samples import Samples, sampled
@@ -36,8 +35,9 @@ from maxent.engines.phases import OTHER_MODELS
 from maxent.models.problem import Problem
 from observables.errors import TooLargeError
 from solvers.errors import ConvergenceError
-from solvers.families.samples import Mixture
-from solvers.sampling import NewtonSteps, Steps, solve_by_sampling
+from solvers.families.samples import Mixture, Sample
+from solvers.newton import inverse
+from solvers.sampling import RULES, NewtonSteps, SampledSolution, Steps, solve_by_sampling
 from solvers.stochastic import AveragingSteps
 
 
@@ -53,26 +53,21 @@ class _Run:
     rng: np.random.Generator
     settled: bool = False
     explored: bool = False
-    coexisting: bool = False
 
     def draw(self, theta: np.ndarray, final: bool) -> Mixture:
-        model, hamiltonian = self.model, self.model.hamiltonian(theta)
+        model, hamiltonian, near = self.model, self.model.hamiltonian(theta), self.phases[0]
         if final and not self.explored:
-            near = self.phases[0]
             self.phases = explore(model, hamiltonian, near.budget, self.rng, near.chains[0])
             self.phases[0].tau_int = max(self.phases[0].tau_int, near.tau_int)
-            self.coexisting = model.is_small and len(self.phases) > 1
-        elif self.coexisting or not (self.settled or model.is_small):
-            for phase in self.phases:
-                phase.settle(hamiltonian)
+            if len(self.phases) > 1 and len(theta) <= STEERING.many:
+                raise Escaped
+        elif not (self.settled or model.is_small):
+            near.settle(hamiltonian)
         mixture = sampled(self.phases, theta, self.rng, final, self.copies)
         self.settled, self.explored = True, final or len(self.phases) > 1
-        if self.coexisting:
-            self._move_cut()
-        elif not model.is_small and (
-            _is_far(model, self.phases[mixture.log_weights.argmax()].count, self.count)
-            or np.sort([-np.inf, *mixture.log_weights])[-2] > -PHASES.negligible
-        ):
+        reached = self.phases[mixture.log_weights.argmax()].count
+        is_far = abs(reached - self.count) > PHASES.far * model.capacity and not model.is_small
+        if is_far or np.sort([-np.inf, *mixture.log_weights])[-2] > -PHASES.negligible:
             raise Escaped
         return mixture
 
@@ -83,16 +78,6 @@ class _Run:
             self.model.hamiltonian(theta), 4, max(1, 2e5 / phase.chains[0].sweep / 8), tune=True
         )
         return self.copies * self.model.statistics(records, theta, self.rng).mean(axis=(0, 1))
-
-    def _move_cut(self) -> None:
-        """Keep the cut midway between the phases, unless one of them leans on it."""
-        sparse, dense = (phase.records[..., COUNT] for phase in self.phases)
-        cut = int((sparse.mean() + dense.mean()) / 2)
-        if sparse.max() < min(cut, self.phases[0].window[1]) and dense.min() > max(
-            cut, self.phases[1].window[0]
-        ):
-            for phase, window in zip(self.phases, windows(cut), strict=True):
-                phase.confine(window)
 
 
 def solve_by_chains(problem: Problem, solver: Any, rng: np.random.Generator) -> Solved:
@@ -127,63 +112,154 @@ def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> Solved:
 
 
 def _fit_on_face(problem: Problem, hull: Hull, solver: Any, rng: np.random.Generator) -> Solved:
-    groups, target, names, copies = (
-        problem.groups,
-        problem.target,
-        list(problem.model.stats.names),
-        problem.copies,
-    )
-    models = [ChainModel(group.model.on(hull.face)) for group in groups]
-    starts = [
-        first_theta(model, centre, group.observed, rng)
-        for model, centre, group in zip(models, hull.centres, groups, strict=True)
-    ]
-    theta = starts[int(np.argmax([model.capacity for model in models]))][0]
-    budget = Budget.for_size(sum(len(rows) for _, layers, _ in starts for rows in layers))
-    if all(each.is_small and each.compiled for each in models):
-        budget.limit *= EFFORT.small_factor
-    elif len(target) > STEERING.many:
-        budget.limit *= EFFORT.many_factor
-
-    runs = [
-        _near(model, times, layers, budget, rng)
-        for model, times, (_, layers, _) in zip(models, copies, starts, strict=True)
-    ]
-
-    def states() -> list[list[np.ndarray]]:
-        return [each.phases[0].chains[0].layers() for each in runs]
-
-    rounds = itertools.count()
-
-    def draw(theta: np.ndarray, final: bool) -> list[Mixture]:
-        mixtures = [run.draw(theta, final) for run in runs]
-        if hull.is_on_side(mixtures, theta, states, next(rounds) >= STEERING.prompt_rounds):
-            raise _OnSide
-        return mixtures
-
-    run, model = runs[0], models[0]
-    solvable = len(runs) == 1 and visits_complete(model) and not model.is_small
-    try:
-        if solvable and model.stats.linear and _far_phase_lasts(model, theta, run.count, budget, rng):
-            raise Escaped
-        steps: Steps = NewtonSteps(target, names, solver)
-        if len(runs) == 1 and len(target) > STEERING.many and not model.is_small:
-            steps = AveragingSteps(target, names, run.advance, starts[0][2] / copies[0])
-        found = solve_by_sampling(draw, theta, steps)
-    except Escaped:
-        if not solvable:
-            raise ConvergenceError(_runaway(runs)) from None
-        theta, run.phases = _coexistence(model, theta, target / copies[0], run.count, budget, rng)
-        run.explored = run.coexisting = True
-        found = solve_by_sampling(draw, theta, NewtonSteps(target, names, solver))
-    dependent = tuple((k, relation) for k, relation in found.solution.dependent if not model.fixed[k])
+    fit = _Fit(problem, hull, solver, rng)
+    found, samples = fit.solved()
+    found, samples = fit.with_stiff_components(found, samples)
+    fixed, relations = fit.models[0].fixed, found.solution.dependent
+    dependent = tuple((k, relation) for k, relation in relations if not fixed[k])
     solution = replace(found.solution, sides=tuple(hull.sides), face=hull.face, dependent=dependent)
-    laws = []
-    for run, mixture in zip(runs, found.mixtures, strict=True):
-        samples = Samples(run.phases, mixture, found.step)
-        laws.append(SampledLaw(run.model.source, solution.finite_theta, int(rng.integers(2**63)), samples))
-        refuse_outweighed(run.phases, run.model.hamiltonian(solution.finite_theta - found.step), rng)
-    return SolvedByChains(solution, laws, f"Monte Carlo; solver: {solution.solver}", found)
+    laws = [
+        SampledLaw(each.model.source, solution.finite_theta, int(rng.integers(2**63)), each)
+        for each in samples
+    ]
+    return SolvedByChains(solution, laws, f"Monte Carlo; solver: {solution.solver}", found, problem.copies)
+
+
+class _Fit:
+    """The search for θ on one face."""
+
+    def __init__(self, problem: Problem, hull: Hull, solver: Any, rng: np.random.Generator) -> None:
+        self.problem, self.hull, self.solver, self.rng = problem, hull, solver, rng
+        self.models = [ChainModel(each.on(hull.face)) for each in problem.models]
+        work.status("Finding a first θ")
+        starts = [
+            first_theta(model, centre, group.observed, rng)
+            for model, centre, group in zip(self.models, hull.centres, problem.groups, strict=True)
+        ]
+        self.theta, _, self.response = starts[int(np.argmax([model.capacity for model in self.models]))]
+        self.states = [layers for _, layers, _ in starts]
+        self.budget = Budget.for_size(sum(len(rows) for layers in self.states for rows in layers))
+        if all(each.is_small and each.compiled for each in self.models):
+            self.budget.limit *= EFFORT.small_factor
+        elif len(problem.target) > STEERING.many:
+            self.budget.limit *= EFFORT.many_factor
+        self.runs: list[_Run] = []
+
+    def examine(self, mixtures: Sequence[Mixture], theta: np.ndarray, slow: bool) -> None:
+        def states() -> list[list[np.ndarray]]:
+            return [each.phases[0].chains[0].layers() for each in self.runs] or self.states
+
+        if self.hull.is_on_side(mixtures, theta, states, slow):
+            raise _OnSide
+
+    def solved(self) -> tuple[SampledSolution, Sequence[Samples]]:
+        problem, full = (
+            self.problem,
+            [counts for each in self.models if (counts := full_counts(each)) is not None],
+        )
+        if len(full) == len(self.models):
+            with suppress(Escaped, ConvergenceError):
+                if not ((problem.target > 0) & (problem.target < STEERING.rare * sum(problem.copies))).any():
+                    found, samples = self._in_one_phase(
+                        Budget(STEERING.plain_work * len(full)), STEERING.plain_rounds
+                    )
+                    if all(each.phases[0].draw_tau_int < PHASES.plain_tau_int for each in samples):
+                        return found, samples
+            self.runs = []
+            samplers = [
+                FlatSampler(model, counts, self.budget, self.rng)
+                for model, counts in zip(self.models, full, strict=True)
+            ]
+            return solve_by_reweighting(samplers, problem, self.theta, self.solver, self.examine)
+        theta, settled = self.theta, False
+        try:
+            return self._in_one_phase(self.budget, RULES.rounds)
+        except Outweighed as found:
+            if found.rival.layers is None or len(theta) > STEERING.many:
+                raise
+            theta, settled = self.last_theta, True
+        except Escaped:
+            if len(theta) > STEERING.many:
+                raise ConvergenceError("chains that began near the targets ran away from them") from None
+        landscapes = [
+            Landscape(run.model, run.phases if settled else [], layers, self.budget, self.rng)
+            for run, layers in zip(self.runs, self.states, strict=True)
+        ]
+        self.runs = []
+        return solve_mixture(landscapes, problem, theta, self.solver, self.examine)
+
+    def _in_one_phase(self, budget: Budget, rounds: int) -> tuple[SampledSolution, list[Samples]]:
+        problem, done = self.problem, itertools.count()
+        target, names = problem.target, list(problem.model.stats.names)
+        self.runs = runs = [
+            _near(model, times, layers, budget, self.rng)
+            for model, times, layers in zip(self.models, problem.copies, self.states, strict=True)
+        ]
+
+        def draw(theta: np.ndarray, final: bool) -> list[Mixture]:
+            work.status("Sampling at the answer" if final else "Stepping θ")
+            self.last_theta, mixtures = theta, [run.draw(theta, final) for run in runs]
+            self.examine(mixtures, theta, next(done) >= STEERING.prompt_rounds)
+            return mixtures
+
+        steps: Steps = NewtonSteps(target, names, self.solver)
+        steps.most_rounds = rounds
+        if len(runs) == 1 and len(target) > STEERING.many and not runs[0].model.is_small:
+            steps = AveragingSteps(target, names, runs[0].advance, self.response / problem.copies[0])
+        found = solve_by_sampling(draw, self.theta, steps)
+        for run in runs:
+            refuse_outweighed(run.phases, run.model.hamiltonian(self.last_theta), self.rng)
+        return found, [
+            Samples(run.phases, mixture, found.step, run.model)
+            for run, mixture in zip(runs, found.mixtures, strict=True)
+        ]
+
+    def with_stiff_components(
+        self, found: SampledSolution, samples: Sequence[Samples]
+    ) -> tuple[SampledSolution, Sequence[Samples]]:
+        """A stiff taper can hold a statistic still in every draw. Its θ then comes from a softer taper, reweighted."""
+        own, problem, theta = samples[0], self.problem, found.solution.finite_theta
+        model, stiff = own.model, own.model.hamiltonian(theta)
+        held = any(
+            relation.direction @ problem.model.curvature
+            for k, relation in found.solution.dependent
+            if not model.fixed[k]
+        )
+        if not held or stiff.softening == 1 or len(own.phases) != 1:
+            return found, samples
+        phase = Phase(model, [branched(each, self.rng) for each in own.phases[0].chains], self.budget)
+        # The balance between the nearest other values, which settles θ, is the same for any stiffer taper.
+        felt, aim = min(1 / stiff.softening, STEERING.stiffest), problem.target / problem.copies[0]
+        for _ in range(STEERING.prompt_rounds):
+            soft = model.hamiltonian(
+                theta, problem.model.taper and problem.model.taper.scaled(stiff.softening)
+            )
+            phase.settle(soft)
+            records = phase.measure(soft, phase.wanted_size)
+            sample = Sample(
+                model.statistics(records, theta, self.rng) - aim,
+                log_weights=(1 - felt) * records[..., PENALTY],
+            )
+            solution = solvers.solve(Mixture([sample]).table(), 0 * aim, names=problem.model.stats.names)
+            theta = theta + solution.finite_theta
+        variances = (
+            Mixture([sample._replace(log_weights=(1 - 1 / stiff.softening) * records[..., PENALTY])])
+            .table()
+            .moments(solution.finite_theta)
+            .covariance
+        )
+        steered = SampledSolution(
+            replace(solution, finite_theta=theta, mean=problem.target),
+            [Mixture([sample])],
+            solution.finite_theta,
+        )
+        covariance = inverse(problem.copies[0] * variances[np.ix_(solution.free, solution.free)])
+        step = theta - found.solution.finite_theta + found.step
+        return replace(
+            steered,
+            solution=replace(steered.solution, theta_covariance=covariance),
+            response=solution.theta_covariance,
+        ), [replace(own, step=step)]
 
 
 def _near(
@@ -198,81 +274,3 @@ def _near(
             (int(max(count / 5 - 30, count - reach)), int(min(4 * count + 80, count + reach))), strict=True
         )
     return _Run(model, copies, count, [phase], rng)
-
-
-def _is_far(model: ChainModel, reached: float, count: int) -> bool:
-    return abs(reached - count) > PHASES.far * model.capacity
-
-
-def _runaway(runs: list[_Run]) -> str:
-    run = max(runs, key=lambda each: each.model.capacity)
-    model = run.model
-    ends = " and ".join(f"{model.count(chain.layers()):,}" for phase in run.phases for chain in phase.chains)
-    why = (
-        "the complexes are pooled over several spaces"
-        if len(runs) > 1
-        else "the complete complex is too large to visit"
-    )
-    return (
-        f"chains that began with {run.count:,} simplices of dimension {model.lowest} ran away, to {ends} when "
-        f"they were stopped. The model has two phases, and their mixture cannot be solved because {why}"
-    )
-
-
-def _ends(
-    model: ChainModel, theta: np.ndarray, count: int, budget: Budget, rng: np.random.Generator
-) -> tuple[list[Chain], list[int]]:
-    """Chains from the sparse and the dense end after a short run, with their counts."""
-    hamiltonian = model.hamiltonian(theta)
-    phase = Phase(
-        model,
-        [new_chain(model, random_layers(model, 0, rng), rng), dense_start(model, hamiltonian, count, rng)],
-        budget,
-    )
-    if (
-        count < 0.2 * model.capacity
-    ):  # only the dense end can be far, and the sparse one must not fill a large space
-        phase.chains[0].window = (EVERYWHERE[0], 2 * count + 20)
-    else:
-        phase.chains[0] = warmed(model, random_layers(model, 0, rng), hamiltonian, rng)
-    phase.chains[1].window = (
-        min(count, model.count(phase.chains[1].layers())) if count < 0.2 * model.capacity else EVERYWHERE[0],
-        EVERYWHERE[1],
-    )
-    return phase.chains, phase.run(hamiltonian, 24, 1, tune=True)[:, -1, COUNT].astype(int).tolist()
-
-
-def _far_phase_lasts(
-    model: ChainModel, theta: np.ndarray, count: int, budget: Budget, rng: np.random.Generator
-) -> bool:
-    return any(_is_far(model, end, count) for end in _ends(model, theta, count, budget, rng)[1])
-
-
-def _coexistence(
-    model: ChainModel,
-    theta: np.ndarray,
-    target: np.ndarray,
-    count: int,
-    budget: Budget,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, list[Phase]]:
-    """A θ at which both phases last: the couplings are weakened until the far one only just holds."""
-    plain, upper = independent_theta([model], [1], target), model.upper_counts
-
-    def weakened(strength: float) -> np.ndarray:
-        return np.where(upper, theta - np.log(strength) * upper, plain + strength * (theta - plain))
-
-    weak, strong = 1e-6, 2.0
-    while strong / weak > 1.08:
-        middle = np.sqrt(weak * strong)
-        weak, strong = (
-            (weak, middle)
-            if _far_phase_lasts(model, weakened(middle), count, budget, rng)
-            else (middle, strong)
-        )
-    theta = weakened(1.1 * strong)
-    chains, (low, high) = _ends(model, theta, count, budget, rng)
-    if high - low < 0.15 * model.capacity:  # near the critical point; a cut is valid wherever it falls
-        chains = [new_chain(model, random_layers(model, density, rng), rng) for density in (0, 1)]
-        low, high = count, model.capacity if count < 0.4 * model.capacity else count
-    return theta, parted(model, chains, (low + high) // 2, model.hamiltonian(theta), budget, rng)

@@ -64,6 +64,9 @@ class Chain(ABC):
 class SparseChain(Chain):
     """Local moves on a mutable complex, with memory and time that follow the complex's size."""
 
+    room: np.ndarray | None = None
+    """Counts by dimension to have room for from the start."""
+
     def __init__(
         self,
         programme: Programme,
@@ -84,7 +87,7 @@ class SparseChain(Chain):
     def _hold(self, layers: list[np.ndarray]) -> None:
         if sum(map(len, layers[1:])) > MAX_SIMPLICES:
             raise TooLargeError(f"the chain's complex grew past the limit of {MAX_SIMPLICES:,} simplices")
-        self.state = MutableComplex(self.n, layers, self.dims[-1], len(self.x))
+        self.state = MutableComplex(self.n, layers, self.dims[-1], len(self.x), self.room)
         vars(self).pop("_bound", None)
 
     @cached_property
@@ -104,9 +107,9 @@ class SparseChain(Chain):
         if (self.x != self.x.round()).any():
             self.x = value(self.layers())
 
-    def tune(self, hamiltonian: Hamiltonian | None) -> None:
-        """Propose each kind of birth about as often as such simplices die."""
-        state, counts = self.state, self.state.counts
+    def tune(self, hamiltonian: Hamiltonian | None, typical: np.ndarray | None = None) -> None:
+        """Propose each kind of birth about as often as such simplices die, at the present or at `typical` counts."""
+        state, counts = self.state, self.state.counts if typical is None else typical
         possible = ((self.tally[:, 1] + 1) / (self.tally[:, 0] + 2)).reshape(-1, 3)
         rates = np.zeros((state.top + 1, 3))
         for dim in self.dims:
@@ -118,7 +121,7 @@ class SparseChain(Chain):
             if dim == 0:
                 rates[0, ANY] = self.n
             elif dim == 1:
-                closed = np.count_nonzero(state.arrays["partners"][state.arrays["order"][: counts[1]]])
+                closed = np.count_nonzero(state.arrays["partners"][state.arrays["order"][: state.counts[1]]])
                 births = max(alive - closed, 0.2 * alive), 0.8 * closed + 0.07 * alive
                 rates[1] = sum(births), *births
             else:
@@ -138,22 +141,8 @@ class SparseChain(Chain):
         self, hamiltonian: Hamiltonian, draws: int, sweeps: float, work_limit: float = np.inf
     ) -> np.ndarray:
         out, spacing, done = self._blank(draws), max(round(sweeps * self.sweep), 1), 0
-        field = np.full(self.state.top + 1, hamiltonian.upper)
-        field[self.dims[0]] = hamiltonian.lowest
-        taper = hamiltonian.taper or Taper(*np.zeros((2, len(self.x))))
-        lowest, counted = self.dims[0], self._counted(taper)
-        field[lowest] += hamiltonian.theta @ counted
-        odds = np.exp(np.column_stack([-field, field]).clip(max=700))
-        energy = moves.Energy(
-            np.array(hamiltonian.theta),
-            taper.tau,
-            taper.centre,
-            taper.degrees,
-            field,
-            odds,
-            lowest,
-            self.window,
-        )
+        taper, lowest = hamiltonian.taper or Taper(*np.zeros((2, len(self.x)))), self.dims[0]
+        energy = self._energy(hamiltonian, counted := self._counted(taper))
         self.x -= counted * self.state.counts[lowest]
         swap = self.swaps and self.swaps.under(hamiltonian.theta, taper)
         period = max(round(self.sweep), _LEAST_PERIOD) if swap else draws * spacing
@@ -183,6 +172,24 @@ class SparseChain(Chain):
         self.x += counted * self.state.counts[lowest]
         out[:, :COUNT] += out[:, [COUNT]] * counted
         return out[: done // spacing]
+
+    def _energy(self, hamiltonian: Hamiltonian, counted: np.ndarray) -> moves.Energy:
+        field, taper = (
+            np.full(self.state.top + 1, hamiltonian.upper),
+            hamiltonian.taper or Taper(*np.zeros((2, len(self.x)))),
+        )
+        field[self.dims[0]] = hamiltonian.lowest + hamiltonian.theta @ counted
+        odds = np.exp(np.column_stack([-field, field]).clip(max=700))
+        return moves.Energy(
+            np.array(hamiltonian.theta),
+            taper.tau,
+            taper.centre,
+            taper.degrees,
+            field,
+            odds,
+            self.dims[0],
+            self.window,
+        )
 
     def _counted(self, taper: Taper) -> np.ndarray:
         """What each lowest simplex adds to the untapered components by being there. That needs no kernel."""

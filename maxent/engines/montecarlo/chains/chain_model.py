@@ -129,6 +129,14 @@ class ChainModel:
         filled = rng.binomial(records[..., COUNT - 1].round().astype(int), self.top_chance(theta))
         return x + filled[..., None] * self.per_top
 
+    def mean_of(self, x: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        """The model's own statistics from those that chains carry, averaged over the top dimension."""
+        return x if self.per_top is None else x[:-1] + x[-1] * self.top_chance(theta) * self.per_top
+
+    def level(self, target: np.ndarray) -> float:
+        """normal·x on the face that holds this target."""
+        return float(self.normal[: len(target)] @ target)
+
     def complex(self, layers: list[np.ndarray], theta: np.ndarray, rng: np.random.Generator) -> Complex:
         if self.summed and len(layers) == self.dims.stop:
             layers = [
@@ -173,10 +181,13 @@ class ChainModel:
 
     @cached_property
     def independent(self) -> np.ndarray:
-        """Which components leave the lowest dimension's simplices independent, while nothing lies above them."""
+        return self.independent_at(self.lowest)
+
+    def independent_at(self, dim: int) -> np.ndarray:
+        """Which components leave one dimension's simplices independent, with all below them and nothing above."""
 
         def couples(part: Weights) -> bool:
-            return part.dim > 1 if self.space.flag else part.boundary and part.dim == self.lowest + 1
+            return part.dim > 1 if self.space.flag else part.boundary and part.dim == dim + 1
 
         return self.inner.by_component(
             lambda each: each.weights is not None and not any(map(couples, each.weights))

@@ -26,6 +26,16 @@ class Hamiltonian:
     def is_stiff(self) -> bool:
         return self.exchanges or bool(self.taper and self.taper.tau.max() > _STIFF)
 
+    @property
+    def softening(self) -> float:
+        """The factor on the taper that would let chains move freely."""
+        taper = self.taper
+        return (
+            min(_STIFF / max(taper.tau.max(), taper.degrees[:, 0].max(initial=0), 1e-300), 1)
+            if taper
+            else 1.0
+        )
+
     def energy(self, x: np.ndarray) -> float:
         """H from the statistics, without the taper on vertices."""
         return float(self.theta @ x + (self.taper.penalty(x) if self.taper else 0))

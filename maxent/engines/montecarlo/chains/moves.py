@@ -163,7 +163,7 @@ def _find_common(c: State, simplex: int) -> None:
 
 
 @inlined
-def _rise(
+def rise_of(
     c: State, simplex: int, energy: Energy, steps: np.ndarray, starts: np.ndarray, x: np.ndarray
 ) -> float:
     """What the proposal would add to H. It leaves the changes in `c.delta`."""
@@ -185,7 +185,7 @@ def _rise(
 
 
 @inlined
-def _make_move(c: State, simplex: int, x: np.ndarray) -> None:
+def make_move(c: State, simplex: int, x: np.ndarray) -> None:
     for entry in range(c.entries):
         k = c.touched[entry]
         value = x[k] + (1 - 2 * c.present) * c.delta[k]
@@ -195,6 +195,19 @@ def _make_move(c: State, simplex: int, x: np.ndarray) -> None:
     else:
         add(c)
         c.halt = FULL * (not has_room(c))
+
+
+@inlined
+def acceptance(c: State, proposals: Rates, rise: float, odds: float) -> bool:
+    """Whether to make the move, whose `odds` are exp(−rise)."""
+    dim = c.size - 1
+    if dim == 0:  # a heat-bath choice, since a plain flip can be periodic
+        there, back = 1.0 + np.exp(min(-rise, 700.0)), 1.0
+    else:
+        birth = _birth_rate(c, dim, proposals) * (c.count[dim] + 1 - c.present)
+        death = proposals.rates[dim, REMOVE]
+        there, back = (death, birth) if c.present else (birth, death)
+    return uniform(c.random) * there < back * odds and not c.halt
 
 
 @inlined
@@ -210,18 +223,12 @@ def _step(
         1 - c.present
     ):
         return
-    rise = _rise(c, simplex, energy, steps, starts, x)
-    if dim == 0:  # a heat-bath choice, since a plain flip can be periodic
-        there, back = 1.0 + np.exp(min(-rise, 700.0)), 1.0
-    else:
-        birth = _birth_rate(c, dim, proposals) * (c.count[dim] + 1 - c.present)
-        death = proposals.rates[dim, REMOVE]
-        there, back = (death, birth) if c.present else (birth, death)
+    rise = rise_of(c, simplex, energy, steps, starts, x)
     odds = np.exp(min(-rise, 700.0)) if c.entries else energy.field_odds[dim, c.present]
-    if uniform(c.random) * there >= back * odds or c.halt:
+    if not acceptance(c, proposals, rise, odds):
         return
     c.falling ^= dim == 1
-    _make_move(c, simplex, x)
+    make_move(c, simplex, x)
 
 
 @inlined
@@ -239,6 +246,19 @@ def _shape(c: State, marks: np.ndarray, top: int) -> float:
             for i in range(dim + 1):
                 total += held * marks[c.corners[corner(c, dim, simplex) + i]]
     return total
+
+
+@inlined
+def record(c: State, energy: Energy, x: np.ndarray, marks: np.ndarray, out: np.ndarray, row: int) -> None:
+    for k in range(len(x)):
+        out[row, k] = x[k]
+        out[row, PENALTY] += energy.tau[k] * (x[k] - energy.centre[k]) ** 2
+    for v in range(len(energy.degrees)):
+        out[row, PENALTY] += energy.degrees[v, 0] * (c.degree[v] - energy.degrees[v, 1]) ** 2
+    out[row, COUNT] = c.count[energy.lowest]
+    for dim in range(energy.lowest + 1, len(energy.field)):
+        out[row, UPPER] += c.count[dim]
+    out[row, SHAPE] = _shape(c, marks, len(energy.field) - 1)
 
 
 @kernel(_nrt=False)
@@ -268,15 +288,7 @@ def advance(
                 return done
             _step(c, proposals, energy, steps, starts, x)
             done, c.work = done + 1, c.work + 1
-        for k in range(len(x)):
-            out[row, k] = x[k]
-            out[row, PENALTY] += energy.tau[k] * (x[k] - energy.centre[k]) ** 2
-        for v in range(len(energy.degrees)):
-            out[row, PENALTY] += energy.degrees[v, 0] * (c.degree[v] - energy.degrees[v, 1]) ** 2
-        out[row, COUNT] = c.count[energy.lowest]
-        for dim in range(energy.lowest + 1, len(energy.field)):
-            out[row, UPPER] += c.count[dim]
-        out[row, SHAPE] = _shape(c, marks, len(energy.field) - 1)
+        record(c, energy, x, marks, out, row)
     return done
 
 
@@ -299,20 +311,20 @@ def exchange(
             possible, simplex = _propose_kind(c, proposals, dim, REMOVE)
             if not possible or c.halt:
                 continue
-            rise, back = _rise(c, simplex, energy, steps, starts, x), _birth_rate(c, dim, proposals)
+            rise, back = rise_of(c, simplex, energy, steps, starts, x), _birth_rate(c, dim, proposals)
             for i in range(dim + 1):
                 held[i] = c.simplex[i]
-            _make_move(c, simplex, x)
+            make_move(c, simplex, x)
             kind = ANY if uniform(c.random) < anywhere else NEARBY
             made, simplex = _propose_kind(c, proposals, dim, kind)
             if made:
-                rise += _rise(c, simplex, energy, steps, starts, x)
+                rise += rise_of(c, simplex, energy, steps, starts, x)
                 made = uniform(c.random) * _birth_rate(c, dim, proposals) < back * np.exp(min(-rise, 700.0))
             if not made:
                 for i in range(dim + 1):
                     c.simplex[i] = held[i]
-                _rise(c, simplex, energy, steps, starts, x)
-            _make_move(c, simplex, x)
+                rise_of(c, simplex, energy, steps, starts, x)
+            make_move(c, simplex, x)
             c.work += 3
 
 

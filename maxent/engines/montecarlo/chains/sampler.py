@@ -82,3 +82,18 @@ def check_changes(model: ChainModel, chain: Chain) -> None:
             )
         if statistic.symmetric:  # draws are relabelled on the strength of it
             check_symmetry(term, statistic, [c], np.random.default_rng(0))
+
+
+def chain_at_count(model: ChainModel, count: int, rng: np.random.Generator) -> Chain:
+    """From that many of the lowest free simplices, at random."""
+    *lower, rows = random_layers(model, min((count + 10 * count**0.5 + 10) / model.capacity, 1), rng)
+    return new_chain(model, [*lower, rows[np.sort(rng.permutation(len(rows))[:count])]], rng)
+
+
+def expected_defects(model: ChainModel, layers: list[np.ndarray], hamiltonian: Hamiltonian) -> float:
+    """The total weight of a complex's neighbours, beside its own."""
+    changes, present, stands_for = survey(
+        model, layers, int(min(20_000, 2e6 / model.inner.size)), np.random.default_rng(0)
+    )
+    rises = (1 - 2 * present) * (changes @ hamiltonian.gradient(model.value(layers)))
+    return float(stands_for @ np.exp(-rises.clip(min=-50)))

@@ -86,6 +86,15 @@ class Phases:
     """The complete graph on 2,000 vertices is the largest from which a chain starts."""
     most_visited_tapered: int = 2000
     """A taper seldom leaves weight on the complete complex, so a large one is left to the rivals."""
+    plain_tau_int: float = 30
+    """In a small space, chains slower than this many sweeps make rare excursions, whose weight they get wrong."""
+    cut: float = 0.15
+    """A rival whose count is this share of the capacity from every phase's is sampled behind a cut."""
+    most: int = 10
+    """More phases than this mean a glass, which no list of phases describes."""
+    rigid: float = 1e-3
+    rigid_moves: int = 2000
+    """With fewer defects than this a phase is a single complex, and so many moves stand for a sweep."""
     most_filled: int = 200_000
     denser: float = 4
     """Where the complete complex is not visited, the dense start has this many times the usual count."""
@@ -103,6 +112,13 @@ class Integration:
     """The two directions may differ by this many errors, or one nat, before a transition is blamed."""
     most_rough: float = 3
     """In errors; beyond it the nodes have missed part of the integrand, by an unknown amount."""
+
+    complete: float = 0.9
+    """A dimension with this share of all its simplices is integrated as a complete one with holes."""
+    mild: float = 2
+    """In a small space, couplings stronger than this make a flat histogram the safer way."""
+    anchor_error: float = 1
+    """Arrangements that differ slightly from a phase's motif are not counted."""
 
     def tolerance(self, count: float) -> float:
         return max(self.least_error, self.error_per_root * count**0.5)
@@ -144,10 +160,55 @@ class Steering:
     """With more parameters than this, a sample's covariance is too rough for Newton's method."""
     prompt_rounds: int = 4
     """A fit that takes more may be running off to a side of the hull."""
+    mixture_rounds: int = 40
+    looks: tuple[int, int] = (30, 3)
+    """Searches for rivals in one step: from bounds alone, and beside sampled phases."""
+    gain: float = 3
+    """A search that raises ln Z by fewer nats than this is the last."""
+    share: float = 0.02
+    """A rival that would carry this share of a target gets chains."""
+    stiffest: float = 30
+    """How many times stiffer than a soft one a taper is taken to be, at most, when solving for θ."""
+    plain_rounds: int = 20
+    plain_work: float = 4e7
+    """Where a flat histogram can take over, plain chains get only this much."""
+    rare: float = 0.01
+    """A positive target below this is out of plain chains' reach."""
     rough_size: int = 40
     small_rough_size: int = 200
     """Effective draws for a step that is not the last."""
 
 
+@dataclass(frozen=True)
+class Flat:
+    """Flat-histogram sampling."""
+
+    most_lowest: int = 80
+    most_simplices: int = 1100
+    """A round trip takes the square of its length; this allows 13 vertices, and 10 in every dimension."""
+    face_cost: float = 0.5
+    """Per unit of height above a face; the bands' weights do the rest."""
+    settled: float = 1.0
+    """Learning ends when two round trips add less than this to a cell's log-weight."""
+    anchored: float = 0.1
+    """The share of the time spent in the emptiest complex, from which ln Z is measured."""
+    trips: tuple[int, int] = (8, 30)
+    """For a sample that steers, and for a final one."""
+    least_moves: float = 1e6
+    wanted_size: int = 1000
+    records: int = 16_000
+    snapshots: int = 1000
+    """In each part of a sample."""
+    most_parts: int = 4
+    kept: int = 300
+    tau_int: float = 10
+    """Draws come from so many snapshots, through plain chains that are taken to have this autocorrelation time."""
+    rounds: int = 30
+    retreats: int = 6
+    """While a target is outside a sample's hull, the aim is drawn towards its centre up to so many times."""
+    longest_step: float = 3
+
+
+FLAT = Flat()
 STOPPING, EFFORT, SPACING, PHASES = Stopping(), Effort(), Spacing(), Phases()
 INTEGRATION, RIVALS, STEERING = Integration(), RivalSearch(), Steering()

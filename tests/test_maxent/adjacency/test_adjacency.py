@@ -138,10 +138,10 @@ def test_activity_sums_the_degrees_of_each_level():
 def test_swaps_keep_the_law():
     """A round of swaps on exact draws gives exact draws, mostly different ones."""
     space, rng = maxent.Space(5, 1), np.random.default_rng(1)
-    stats = Ties.of(
+    tied = Ties.of(
         space, Statistics.of("degree(1) + gw_s_star(1)", space.frame), np.array([0, 1, 1, 2, 2, 0])
     ).reduced
-    model, graphs = ChainModel(Model(space, stats)), list(space)
+    model, graphs = ChainModel(Model(space, tied)), list(space)
     theta, tapered = (
         np.array([0.9, 0.1, -0.5, -0.3]),
         np.array([[0.3, 1], [0.2, 2], [0.1, 2], [0.1, 3], [0.1, 3]]),
@@ -149,7 +149,7 @@ def test_swaps_keep_the_law():
     swap = model.proposals.swaps.under(theta, Taper(0 * theta, 0 * theta, tapered))
     degrees = np.array([obs.degree(1)(c) for c in graphs])
     chances = softmax(
-        -np.array([stats.value(c) for c in graphs]) @ theta - (degrees - tapered[:, 1]) ** 2 @ tapered[:, 0]
+        -np.array([tied.value(c) for c in graphs]) @ theta - (degrees - tapered[:, 1]) ** 2 @ tapered[:, 0]
     )
     before, after = [graphs[i] for i in rng.choice(len(graphs), 3000, p=chances)], []
     for c in before:

@@ -1,0 +1,317 @@
+"""Flat-histogram sampling: one weighted sample that spans a small space, with all its phases and rare dimensions.
+
+Chains walk between the emptiest complex, whose weight is known, and the fullest. So ln Z needs no integration.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+from scipy.stats import binom
+
+import solvers
+from maxent import work
+from maxent.engines.montecarlo.budget import Budget
+from maxent.engines.montecarlo.chains.chain import EVERYWHERE
+from maxent.engines.montecarlo.chains.chain_model import INFINITE, ChainModel
+from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
+from maxent.engines.montecarlo.chains.moves import COUNT, PENALTY
+from maxent.engines.montecarlo.chains.parallel import branched, each_chain
+from maxent.engines.montecarlo.chains.sampler import random_layers
+from maxent.engines.montecarlo.chains.settings import FLAT, STOPPING
+from maxent.engines.montecarlo.chains.umbrella import BANDS, Bias, UmbrellaChain
+from maxent.engines.montecarlo.convergence import Convergence
+from maxent.engines.montecarlo.draws import PhaseState
+from maxent.engines.montecarlo.samples import Samples
+from maxent.models.problem import Problem
+from observables.complexes.filling import candidates
+from solvers.diagnostics import mean_variance
+from solvers.errors import ConvergenceError, InfeasibleError
+from solvers.families.samples import Mixture, Sample, pooled_table
+from solvers.geometry import hull
+from solvers.sampling import SampledSolution, folded, snapped
+
+
+def full_counts(model: ChainModel) -> np.ndarray | None:
+    """By dimension, the simplices that chains hold in the fullest complex; None if a walk to it would take too long."""
+    if not model.compiled or not 0 < model.capacity <= FLAT.most_lowest:
+        return None
+    layers, n = random_layers(model, 1, np.random.default_rng(0)), len(model.stats.frame.labels)
+    while len(layers) < model.dims.stop and sum(map(len, layers[model.lowest :])) <= FLAT.most_simplices:
+        layers.append(candidates(layers[-1], n))
+    counts = np.array([*map(len, layers)] + [0] * (len(layers) < 2))
+    return counts if counts[model.lowest :].sum() <= FLAT.most_simplices else None
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSamples(Samples):
+    """One sample with weights. `anchor` is each record's share in the emptiest complex, whose log-weight is `base`."""
+
+    records: np.ndarray
+    anchor: np.ndarray
+    base: float
+    snapshots: Sequence[tuple[int, list[np.ndarray]]]
+    """Some records' positions, with their complexes."""
+
+    def column(self, index: int) -> np.ndarray:
+        return self.records[..., index].ravel()
+
+    @property
+    def size(self) -> float:
+        return 1 / (self.chances @ self.chances)
+
+    def log_z(self, theta: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
+        sample = self.mixture.samples[0]
+        total = logsumexp(sample.log_weights.ravel() - sample.rows @ self.step) - logsumexp(self.anchor)
+        shares = self.chances.reshape(self.anchor.shape) - softmax(self.anchor)
+        return self.base + total, float(np.sqrt(mean_variance(shares[..., None] * shares.size)[0]))
+
+    def states(self, rng: np.random.Generator) -> list[PhaseState]:
+        """The snapshots, resampled by weight within each phase. Plain chains go on from them."""
+        places, labels, found = np.array([place for place, _ in self.snapshots]), self.labels, []
+        for label, weight in enumerate(np.bincount(labels, self.chances)):
+            if (own := self.chances[places] * (labels[places] == label)).any():
+                count = int(np.clip(FLAT.kept * weight**0.5, 4, None))
+                picks = np.searchsorted(np.cumsum(own) / own.sum(), (np.arange(count) + rng.random()) / count)
+                found.append(
+                    PhaseState(weight, EVERYWHERE, FLAT.tau_int, [self.snapshots[i][1] for i in picks])
+                )
+        return [each._replace(weight=float(each.weight / sum(one.weight for one in found))) for each in found]
+
+
+class FlatSampler:
+    def __init__(self, model: ChainModel, full: np.ndarray, budget: Budget, rng: np.random.Generator) -> None:
+        self.model, self.budget, self.rng = model, budget, rng
+        self.chains = [UmbrellaChain(model, full, rng)]
+        tops = len(full) + model.summed
+        self.shape = (full.sum() + 1, tops, BANDS)
+        self.ends = sum(map(len, model.base)), full.sum()
+        self.log_weights, self.aim = np.full(self.shape, np.nan).ravel(), np.ones(self.shape).ravel()
+        """`aim` is how often each cell should be visited, beside an ordinary one."""
+        self.level, self.trip, self.gain = np.inf if model.normal.any() else 0.0, 0, 1.0
+        self.empty = self.chains[0].layers()
+
+    def _softened(self, theta: np.ndarray) -> Hamiltonian:
+        """With a face and a taper that chains can cross."""
+        own = self.model.hamiltonian(theta)
+        taper = own.taper and own.taper.scaled(own.softening)
+        return Hamiltonian(own.theta - (INFINITE - FLAT.face_cost) * self.model.normal, taper)
+
+    def _bias(self, gain: float) -> Bias:
+        normal, visits = (
+            self.model.normal[: None if self.model.normal.any() else 0],
+            np.zeros(len(self.aim), int),
+        )
+        weights = self.log_weights if gain else self.log_weights.copy()
+        return Bias(
+            weights, gain / self.aim, visits, normal, float(self.level), self.shape[1], self.model.summed
+        )
+
+    def _spend(self, moves: float) -> None:
+        self.budget.spent += moves
+        if self.budget.left < 0:
+            raise ConvergenceError(
+                f"chains seldom crossed between the emptiest and the fullest complex in {self.budget.spent:.0e} moves"
+            )
+
+    def learn(self, theta: np.ndarray) -> None:
+        """Raise the weight of each cell visited, by less on each round trip, until the walk is even."""
+        chain, hamiltonian, size = self.chains[0], self._softened(theta), self.ends[1] - self.ends[0] + 10
+        work.status("Flattening the histogram")
+        while True:
+            moves, turns, goal = 0, 0, 1
+            while turns < 4:
+                bias, before = self._bias(self.gain), chain.work
+                records, _ = chain.walk(
+                    hamiltonian, bias, 20, spacing := max(self.trip // 100, size**2 // 20, 50)
+                )
+                self._spend(chain.work - before)
+                self.level = min(self.level, (records[:, :COUNT] @ self.model.normal).min())
+                moves += 20 * spacing
+                if bias.visits.reshape(self.shape)[self.ends[goal]].any():
+                    turns, goal = turns + 1, 1 - goal
+            self.trip = moves // 2
+            if self.gain * moves < FLAT.settled * np.isfinite(self.log_weights).sum():
+                return
+            self.gain /= 3
+
+    def sample(self, theta: np.ndarray, copies: float, trips: float, final: bool) -> WeightedSamples:
+        """About so many round trips; if `final`, as many more as it takes to be believed."""
+        self.learn(theta)
+        self.chains[1:] = [branched(self.chains[0], self.rng) for _ in range(3)]  # type: ignore[misc]
+        hamiltonian, parts, begun = self._softened(theta), [], self.budget.spent
+        moves, stretches = (
+            max(trips * self.trip, FLAT.least_moves * final) / 4,
+            FLAT.snapshots // 4 if final else 4,
+        )
+        work.status("Sampling the whole range")
+        while True:
+            before, draws = sum(each.work for each in self.chains), FLAT.records // 4 // stretches
+            task = partial(
+                _stretches,
+                hamiltonian,
+                [self._bias(0) for _ in self.chains],
+                stretches,
+                draws,
+                int(moves / stretches / draws) + 1,
+            )
+            parts.append(each_chain(task, self.chains, moves))  # type: ignore[arg-type]
+            self._spend(sum(each.work for each in self.chains) - before)
+            found = self._weighted(theta, hamiltonian, parts, copies)
+            patient = self.budget.spent - begun < STOPPING.patience
+            if not final or _is_believed(found, FLAT.wanted_size if patient else STOPPING.least_size):
+                return found
+            if len(parts) == FLAT.most_parts:  # begin again with longer strides, and the weights just learnt
+                self.retarget(found, 0 * theta)
+                parts, moves = [], 2 * FLAT.most_parts * moves
+
+    def _weighted(
+        self, theta: np.ndarray, hamiltonian: Hamiltonian, parts: list[Any], copies: float
+    ) -> WeightedSamples:
+        model, by_chain = (
+            self.model,
+            [[each for part in parts for each in part[i]] for i in range(len(self.chains))],
+        )
+        records, self.cells, weights = (
+            np.array([np.concatenate([each[k] for each in own]) for own in by_chain]) for k in range(3)
+        )
+        heights, soft = records[..., :COUNT] @ model.normal, records[..., PENALTY].copy()
+        self.level, self.soft_weights = min(self.level, heights.min()), weights
+        records[..., PENALTY] /= model.hamiltonian(theta).softening
+        x, filling = _statistics(model, records, theta, self.rng)
+        on_face = np.where(heights < self.level + 1e-6, FLAT.face_cost * heights, -np.inf)
+        sample = Sample(x, log_weights=weights + soft - records[..., PENALTY] + filling + on_face)
+        anchor = np.where(self.cells // (BANDS * self.shape[1]) == self.ends[0], weights, -np.inf)
+        base = -hamiltonian.energy(model.value(self.empty)) - hamiltonian.vertex_penalty(self.empty)
+        draws = len(by_chain[0][0][0])
+        snapshots = [
+            ((i + 1) * draws - 1, each[3]) for i, each in enumerate(each for own in by_chain for each in own)
+        ]
+        return WeightedSamples(
+            (), Mixture([sample], copies), 0 * theta, model, records, anchor, base, snapshots
+        )
+
+    def retarget(self, found: WeightedSamples, step: np.ndarray) -> None:
+        """Carry the weights over to θ + step, and aim for the cells that then decide the means."""
+        cells, rows, count = self.cells.ravel(), found.rows, len(self.aim)
+        seen, rise = np.bincount(cells, minlength=count), rows @ step
+        total, top, band = np.unravel_index(np.arange(count), self.shape)
+        design = np.column_stack(
+            [total, band, total**2 / self.shape[0], top[:, None] == np.arange(self.shape[1])]
+        )
+        rises = design @ np.linalg.lstsq(design[cells], rise)[0]
+        rises[seen > 0] = (np.bincount(cells, rise, count) / np.maximum(seen, 1))[seen > 0]
+        chances = replace(found, step=step).chances
+        spread = chances[:, None] * abs(rows - chances @ rows)
+        shares = chances + (spread / np.maximum(spread.sum(axis=0), 1e-300)).mean(axis=1)
+        known = np.isfinite(self.log_weights)
+        aim = 1 + known.sum() * (
+            np.bincount(cells, shares, count) / 2 + FLAT.anchored * (total == self.ends[0])
+        )
+        self.log_weights += np.log(self.aim / aim) - rises
+        self.aim, self.gain = aim, self.gain * 3 ** min(0.5 + abs(rise - rises[cells]).mean(), 4)
+
+
+def _stretches(
+    hamiltonian: Hamiltonian, biases: list[Bias], count: int, draws: int, spacing: int, index: int, chain: Any
+) -> list[Any]:
+    """Each stretch's records, cells and log-weights, and the complex at its end."""
+    found = []
+    chain.walk(hamiltonian, biases[index], 1, count * draws * spacing // 10)
+    chain.x = chain.programme.stats.value(chain.programme.complex(chain.layers()))
+    for _ in range(count):
+        records, cells = chain.walk(hamiltonian, biases[index], draws, spacing)
+        found.append((records, cells, biases[index].log_weights[cells], chain.layers()))
+    return found
+
+
+def _statistics(
+    model: ChainModel, records: np.ndarray, theta: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, Any]:
+    """The model's own, and a log-weight: a summed-out dimension that is rare is filled more often than it should be."""
+    x = records[..., : model.stats.size]
+    if model.per_top is None:
+        return x, 0.0
+    room, chance = records[..., COUNT - 1].round().astype(int), model.top_chance(theta)
+    raised = np.maximum(chance, 0.5 / np.maximum(room, 1) * (chance > 0))
+    filled = rng.binomial(room, np.where(rng.random(room.shape) < 0.5, chance, raised))
+    true = binom.logpmf(filled, room, chance)
+    return x + filled[..., None] * model.per_top, true - np.logaddexp(
+        true, binom.logpmf(filled, room, raised)
+    ) + np.log(2)
+
+
+def _is_believed(found: WeightedSamples, size: float) -> bool:
+    """The usual rule, on what each record adds to each mean and to ln Z."""
+    if not (
+        np.isfinite(found.anchor).any(axis=1) & np.isfinite(found.mixture.samples[0].log_weights).any(axis=1)
+    ).all():
+        return False
+    anchor = softmax(found.anchor) - found.chances.reshape(found.anchor.shape)
+    seen = Convergence(
+        np.dstack([found.mixture.influences(found.step)[0], anchor, found.records[..., COUNT]])
+    )
+    return seen.all_agree and min(seen.size(True), found.size) >= size
+
+
+def _resolves(mixture: Mixture, step: np.ndarray) -> bool:
+    """Whether, after a step, the spread of each statistic still comes from many draws."""
+    parts = abs(mixture.influences(step)[0]).reshape(-1, len(step))
+    parts = (parts / np.maximum(parts.max(axis=0), 1e-300))[:, parts.any(axis=0)]
+    return mixture.can_reach(step) and bool(
+        (parts.sum(axis=0) ** 2 >= STOPPING.least_size * (parts**2).sum(axis=0)).all()
+    )
+
+
+def solve_by_reweighting(
+    samplers: Sequence[FlatSampler],
+    problem: Problem,
+    theta: np.ndarray,
+    solver: Any,
+    examine: Callable[..., None],
+) -> tuple[SampledSolution, list[WeightedSamples]]:
+    """Solve on weighted samples, and sample again at the answer until it lies within their reach."""
+    target, names, final = problem.target, list(problem.model.stats.names), False
+    for _ in range(FLAT.rounds):
+        found = [
+            each.sample(theta, copies, FLAT.trips[final], final)
+            for each, copies in zip(samplers, problem.copies, strict=True)
+        ]
+        mixtures = [each.mixture for each in found]
+        pooled, aim, solution = pooled_table(mixtures), target, None
+        relations = hull.dependencies(pooled)
+        for attempt in range(FLAT.retreats):
+            with suppress(InfeasibleError, ConvergenceError):
+                solution = solvers.solve(pooled, snapped(aim, relations), names=names, solver=solver)
+            if solution and not solution.sides:
+                break
+            aim, solution = aim + (pooled.spread[0] - aim) * 0.03 * 2**attempt, None
+        examine(mixtures, theta, aim is not target)
+        if solution is None or (
+            broken := [each for each in relations.values() if each.slack(target, 1e-9) != 0]
+        ):
+            if solution and final:
+                raise ConvergenceError(f"every draw has {broken[0].text(names)}, but the targets do not")
+            final = True
+            continue
+        step, shift = solution.finite_theta, folded(theta, relations) - theta
+        reached = all(_resolves(each, step) for each in mixtures) and aim is target
+        if final and reached and not shift.any():
+            sampled = SampledSolution(replace(solution, finite_theta=theta + step), mixtures, step)
+            return sampled, [replace(each, step=step) for each in found]
+        step = step * min(1, FLAT.longest_step / max(abs(step).max(), 1e-300)) if not reached else step
+        for sampler, each in zip(samplers, found, strict=True):
+            sampler.retarget(each, step + shift)
+        theta, final = (
+            theta + step + shift,
+            all(_resolves(each, step * 0.8) for each in mixtures) and aim is target,
+        )
+    raise ConvergenceError(
+        f"θ did not settle in {FLAT.rounds} rounds of flat-histogram sampling; the targets may be infeasible"
+    )

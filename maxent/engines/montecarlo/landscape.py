@@ -1,0 +1,266 @@
+"""Any number of phases in one space. Rivals stand in for those that no chain has sampled yet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from maxent import work
+from maxent.engines.montecarlo.budget import Budget
+from maxent.engines.montecarlo.chains.chain import EVERYWHERE
+from maxent.engines.montecarlo.chains.chain_model import INFINITE, ChainModel
+from maxent.engines.montecarlo.chains.moves import COUNT
+from maxent.engines.montecarlo.chains.parallel import branched
+from maxent.engines.montecarlo.chains.sampler import chain_at_count, new_chain
+from maxent.engines.montecarlo.chains.settings import PHASES, RIVALS, STEERING
+from maxent.engines.montecarlo.guard import Outweighed, is_beside, refuse_outweighed
+from maxent.engines.montecarlo.initial_states import visits_complete
+from maxent.engines.montecarlo.phase import Phase
+from maxent.engines.montecarlo.rivals import Rival, Rivals
+from maxent.engines.montecarlo.samples import Samples, sampled
+from maxent.models.problem import Problem
+from solvers.blend import Blend, Bound, blended_step
+from solvers.errors import ConvergenceError
+from solvers.families.samples import Mixture
+from solvers.sampling import RULES, SampledSolution, last_step
+
+
+class Landscape:
+    def __init__(
+        self,
+        model: ChainModel,
+        phases: Sequence[Phase],
+        typical: list[np.ndarray],
+        budget: Budget,
+        rng: np.random.Generator,
+    ) -> None:
+        self.model, self.phases, self.typical, self.budget, self.rng = (
+            model,
+            list(phases),
+            typical,
+            budget,
+            rng,
+        )
+        self.bounds: list[tuple[Bound, Rival]] = []
+        """Lower bounds on ln Z that hold at every θ, each with a complex that attains it."""
+
+    def add(self, rival: Rival, theta: np.ndarray) -> bool:
+        """Give the rival chains of its own, unless they join a phase that is known."""
+        if rival.layers is None:
+            raise ConvergenceError(
+                f"the chains are only metastable: {rival.description} has weight, and is too large to visit"
+            )
+        if len(self.phases) >= PHASES.most:
+            raise ConvergenceError(
+                f"the model has over {PHASES.most} phases, the last of them {rival.description}"
+            )
+        model, hamiltonian = self.model, self.model.hamiltonian(theta)
+        work.status(f"Following {rival.description}")
+        chain, count = new_chain(model, rival.layers, self.rng), model.count(rival.layers)
+        phase = Phase(model, [chain, branched(chain, self.rng)], self.budget, rival=rival)
+        below = max((each.count for each in self.phases if each.count <= count), default=-np.inf)
+        above = min((each.count for each in self.phases if each.count >= count), default=np.inf)
+        if (
+            min(count - below, above - count) > PHASES.cut * model.capacity
+        ):  # a cut is valid wherever it falls
+            phase.confine(
+                (int(max((count + below) / 2, -2)) + 1, int(min((count + above) / 2, EVERYWHERE[1])))
+            )
+        else:
+            phase.confine(next((each.window for each in self.phases if count <= each.window[1]), EVERYWHERE))
+        phase.settle(hamiltonian)
+        if any(_is_same(each, phase) for each in self.phases):
+            return False
+        self.phases.append(phase)
+        self._cut(theta)
+        return True
+
+    def _cut(self, theta: np.ndarray) -> None:
+        """Part the lowest dimension's counts among the phases. Those whose counts overlap share a window."""
+        self.phases.sort(key=lambda each: each.count)
+        cuts = []
+        for low, high in pairwise(self.phases):
+            top, bottom = (low.model.count(each.layers()) for each in (low.chains[0], high.chains[0]))
+            top, bottom = max(low.records[..., COUNT].max(), top), min(high.records[..., COUNT].min(), bottom)
+            middle = (low.count + high.count) // 2
+            if top < bottom and not top < middle < bottom and top <= low.window[1] < bottom:
+                middle = low.window[1]  # one of them leans on the cut, which must not run from it
+            elif top >= bottom and high.window[0] > low.window[0]:
+                middle, top, bottom = high.window[0] - 1, high.window[0] - 1, high.window[0]
+            cuts += [int(np.clip(middle, top, bottom - 1))] * bool(top < bottom)
+        last = (
+            EVERYWHERE[1]
+            if visits_complete(self.model)
+            else int(PHASES.denser * self.phases[-1].count + 1000)
+        )
+        for phase in self.phases:
+            window = (
+                max((cut + 1 for cut in cuts if cut < phase.count), default=-1),
+                min((cut for cut in cuts if cut >= phase.count), default=last),
+            )
+            phase.confine(window)
+            for i, chain in enumerate(phase.chains):
+                if not window[0] <= self.model.count(chain.layers()) <= window[1]:
+                    phase.chains[i] = chain_at_count(self.model, int(np.clip(phase.count, *window)), self.rng)
+            phase.confine(window)
+
+    def sample(self, theta: np.ndarray, final: bool, copies: float = 1) -> Mixture:
+        hamiltonian = self.model.hamiltonian(theta)
+        work.status(f"Sampling {len(self.phases)} phases" if len(self.phases) > 1 else "Sampling")
+        for phase in self.phases:
+            phase.settle(hamiltonian)
+        self.phases = [
+            each
+            for i, each in enumerate(self.phases)
+            if not any(_is_same(one, each) for one in self.phases[:i])
+        ]
+        self._cut(theta)
+        return sampled(self.phases, theta, self.rng, final, copies, weigh=True)
+
+    def drop(self, weights: np.ndarray, mixture: Mixture, theta: np.ndarray) -> None:
+        """Keep only a bound for each phase of no weight."""
+        for phase, weight, sample in zip([*self.phases], weights, mixture.samples, strict=True):
+            if weight < np.exp(-2 * PHASES.negligible) and len(self.phases) > 1:
+                self.phases.remove(phase)
+                mean, layers = sample.rows.mean(axis=0), phase.chains[0].layers()
+                rival = Rival(
+                    f"a phase with about {phase.count:,.0f} simplices",
+                    phase.records[0, -1, :COUNT],
+                    0,
+                    0,
+                    0,
+                    layers,
+                )
+                rival = replace(phase.rival, layers=layers) if phase.rival else rival
+                self.bounds.append((Bound(sample.log_z + theta @ mean - 3 * sample.log_z_error, mean), rival))
+
+    def look(self, theta: np.ndarray, level: float, known: float) -> float:
+        """Add the bounds of the rivals at θ on a face, and return the best. `known` is ln Z so far."""
+        model, hamiltonian, best = self.model, self.model.hamiltonian(theta), -np.inf
+        typical = self.phases[0].chains[0].layers() if self.phases else self.typical
+        for rival in Rivals(
+            model, hamiltonian, typical, 0, RIVALS.sizes[0], self.rng, known - INFINITE * level
+        ).peaks():
+            if abs(rival.x @ model.normal - level) < 1e-6 and not rival.planted:
+                mean, log_weight = model.mean_of(rival.x, theta), rival.log_weight + INFINITE * level
+                self.bounds.append((Bound(log_weight + theta @ mean, mean), rival))
+                best = max(best, log_weight * 1.0 if not self._covers(rival) else -np.inf)
+        return best
+
+    def _covers(self, rival: Rival) -> bool:
+        return any(is_beside(phase, rival) for phase in self.phases)
+
+    def open_bounds(self) -> list[tuple[Bound, Rival]]:
+        """Those that do not just repeat a phase."""
+        return [each for each in self.bounds if not self._covers(each[1])]
+
+    def guarded(self, theta: np.ndarray) -> bool:
+        """Whether the phases are all that matter at θ; if not, one has been added."""
+        try:
+            refuse_outweighed(self.phases, self.model.hamiltonian(theta), self.rng)
+        except Outweighed as found:
+            if found.rival.layers is None or not self.add(found.rival, theta):
+                raise
+            return False
+        return True
+
+    def explored(self, theta: np.ndarray) -> Samples:
+        """Every phase that matters at a given θ."""
+        while True:
+            mixture = sampled(self.phases, theta, self.rng, final=True)
+            if self.guarded(theta):
+                return Samples(self.phases, mixture, 0 * theta, self.model)
+
+
+def _is_same(first: Phase, second: Phase) -> bool:
+    return first.window == second.window and bool(
+        first.spans(second.records.reshape(-1, second.records.shape[-1])).all(axis=1).any()
+    )
+
+
+def solve_mixture(
+    landscapes: Sequence[Landscape],
+    problem: Problem,
+    theta: np.ndarray,
+    solver: Any,
+    examine: Callable[..., None],
+) -> tuple[SampledSolution, list[Samples]]:
+    """Step θ by the phases, each taken as normal, and by the bounds; give chains to any bound that then has weight."""
+    target, names, final = problem.target, list(problem.model.stats.names), False
+    for _ in range(STEERING.mixture_rounds):
+        mixtures = [
+            each.sample(theta, final, copies) if each.phases else Mixture([], copies)
+            for each, copies in zip(landscapes, problem.copies, strict=True)
+        ]
+        step, reach, wanted = _step(landscapes, mixtures, theta, target)
+        if is_sampled := all(each.samples for each in mixtures):
+            examine(mixtures, theta, False)
+        if (
+            final
+            and not wanted
+            and reach < 1
+            and (found := last_step(theta, mixtures, target, names, solver))
+        ):
+            if all([each.guarded(theta) for each in landscapes]):  # noqa: C419 (every space is checked)
+                return found, [
+                    Samples(each.phases, mixture, found.step, each.model)
+                    for each, mixture in zip(landscapes, mixtures, strict=True)
+                ]
+            final = False
+            continue
+        theta, final = theta + step, is_sampled and reach < RULES.final_distance
+        for landscape, rival in wanted:
+            if not landscape._covers(rival):
+                if landscape.add(rival, theta):
+                    final = False
+                else:
+                    landscape.bounds = [each for each in landscape.bounds if each[1] is not rival]
+    raise ConvergenceError(
+        f"the weights of the phases did not settle in {STEERING.mixture_rounds} rounds of sampling"
+    )
+
+
+def _step(
+    landscapes: Sequence[Landscape], mixtures: Sequence[Mixture], theta: np.ndarray, target: np.ndarray
+) -> tuple[np.ndarray, float, list[tuple[Landscape, Rival]]]:
+    """The step; its length in the phases' standard deviations; and the rivals that have weight at its end."""
+    sampled = all(each.samples for each in mixtures)
+    step = np.zeros(len(theta))
+    for look in range(STEERING.looks[sampled] + 1):
+        opened = [each.open_bounds() for each in landscapes]
+        blends = [
+            Blend(mixture, [bound for bound, _ in own], theta)
+            for mixture, own in zip(mixtures, opened, strict=True)
+        ]
+        if all(len(each.means) for each in blends):
+            step = blended_step(blends, target, step if not sampled else 0 * step)
+        reach = max(each.reach(step) for each in blends)
+        if look == STEERING.looks[sampled] or (sampled and reach < RULES.final_distance):
+            break
+        gains = [
+            each.look(theta + step, each.model.level(target / blend.copies), known := blend.log_z(step))
+            - known
+            for each, blend in zip(landscapes, blends, strict=True)
+        ]
+        if max(gains) < STEERING.gain and (sampled or look > 3):
+            break
+    wanted = []
+    for landscape, mixture, blend, own in zip(landscapes, mixtures, blends, opened, strict=True):
+        weights = blend.weights(step)
+        shares = (blend.copies * weights[:, None] * abs(blend.means) / np.maximum(abs(target), 1e-300)).max(
+            axis=1
+        )
+        shares = np.maximum(shares, weights)[len(mixture.samples) :]
+        wanted += [
+            (landscape, own[i][1]) for i in np.argsort(-shares)[: PHASES.most] if shares[i] > STEERING.share
+        ]
+    limit = min(each.limit(step) for each in blends)
+    for landscape, mixture, blend in (
+        zip(landscapes, mixtures, blends, strict=True) if reach > RULES.final_distance else ()
+    ):
+        landscape.drop(blend.weights(step)[: len(mixture.samples)], mixture, theta)
+    return step * limit, reach, wanted
