@@ -38,15 +38,18 @@ from solvers.geometry import hull
 from solvers.sampling import SampledSolution, folded, snapped
 
 
-def full_counts(model: ChainModel) -> np.ndarray | None:
-    """By dimension, the simplices that chains hold in the fullest complex; None if a walk to it would take too long."""
+def fullest(model: ChainModel) -> list[np.ndarray] | None:
+    """The layers that chains hold of the fullest complex; None if a walk to it would take too long."""
     if not model.compiled or not 0 < model.capacity <= FLAT.most_lowest:
         return None
     layers, n = random_layers(model, 1, np.random.default_rng(0)), len(model.stats.frame.labels)
-    while len(layers) < model.dims.stop and sum(map(len, layers[model.lowest :])) <= FLAT.most_simplices:
+    while len(layers) < model.dims.stop and walk_length(model, layers) <= FLAT.most_simplices:
         layers.append(candidates(layers[-1], n))
-    counts = np.array([*map(len, layers)] + [0] * (len(layers) < 2))
-    return counts if counts[model.lowest :].sum() <= FLAT.most_simplices else None
+    return layers if walk_length(model, layers) <= FLAT.most_simplices else None
+
+
+def walk_length(model: ChainModel, layers: list[np.ndarray]) -> int:
+    return sum(map(len, layers[model.lowest :]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,12 +89,14 @@ class WeightedSamples(Samples):
 
 
 class FlatSampler:
-    def __init__(self, model: ChainModel, full: np.ndarray, budget: Budget, rng: np.random.Generator) -> None:
+    def __init__(
+        self, model: ChainModel, layers: list[np.ndarray], budget: Budget, rng: np.random.Generator
+    ) -> None:
         self.model, self.budget, self.rng = model, budget, rng
-        self.chains = [UmbrellaChain(model, full, rng)]
-        tops = len(full) + model.summed
-        self.shape = (full.sum() + 1, tops, BANDS)
-        self.ends = sum(map(len, model.base)), full.sum()
+        self.chains = [UmbrellaChain(model, layers, rng)]
+        total, tops = sum(map(len, layers)), max(len(layers), 2) + model.summed
+        self.shape = (total + 1, tops, BANDS)
+        self.ends = sum(map(len, model.base)), total
         self.log_weights, self.aim = np.full(self.shape, np.nan).ravel(), np.ones(self.shape).ravel()
         """`aim` is how often each cell should be visited, beside an ordinary one."""
         self.level, self.trip, self.gain = np.inf if model.normal.any() else 0.0, 0, 1.0
@@ -265,7 +270,7 @@ def _resolves(mixture: Mixture, step: np.ndarray) -> bool:
     parts = abs(mixture.influences(step)[0]).reshape(-1, len(step))
     parts = (parts / np.maximum(parts.max(axis=0), 1e-300))[:, parts.any(axis=0)]
     return mixture.can_reach(step) and bool(
-        (parts.sum(axis=0) ** 2 >= STOPPING.least_size * (parts**2).sum(axis=0)).all()
+        (parts.sum(axis=0) ** 2 >= FLAT.resolved * (parts**2).sum(axis=0)).all()
     )
 
 

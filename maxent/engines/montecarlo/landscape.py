@@ -84,6 +84,11 @@ class Landscape:
         self.phases.sort(key=lambda each: each.count)
         cuts = []
         for low, high in pairwise(self.phases):
+            if (
+                high.count - low.count < PHASES.cut * self.model.capacity
+                and high.count < PHASES.cut_ratio * low.count + 20
+            ):
+                continue
             top, bottom = (low.model.count(each.layers()) for each in (low.chains[0], high.chains[0]))
             top, bottom = max(low.records[..., COUNT].max(), top), min(high.records[..., COUNT].min(), bottom)
             middle = (low.count + high.count) // 2
@@ -196,7 +201,7 @@ def solve_mixture(
             each.sample(theta, final, copies) if each.phases else Mixture([], copies)
             for each, copies in zip(landscapes, problem.copies, strict=True)
         ]
-        step, reach, wanted = _step(landscapes, mixtures, theta, target)
+        step, reach, wanted, weights = _step(landscapes, mixtures, theta, target)
         if is_sampled := all(each.samples for each in mixtures):
             examine(mixtures, theta, False)
         if (
@@ -212,6 +217,8 @@ def solve_mixture(
                 ]
             final = False
             continue
+        for landscape, mixture, own in zip(landscapes, mixtures, weights, strict=True):
+            landscape.drop(own[: len(mixture.samples)], mixture, theta)
         theta, final = theta + step, is_sampled and reach < RULES.final_distance
         for landscape, rival in wanted:
             if not landscape._covers(rival):
@@ -226,8 +233,8 @@ def solve_mixture(
 
 def _step(
     landscapes: Sequence[Landscape], mixtures: Sequence[Mixture], theta: np.ndarray, target: np.ndarray
-) -> tuple[np.ndarray, float, list[tuple[Landscape, Rival]]]:
-    """The step; its length in the phases' standard deviations; and the rivals that have weight at its end."""
+) -> tuple[np.ndarray, float, list[tuple[Landscape, Rival]], list[np.ndarray]]:
+    """The step; its length in standard deviations; the rivals that have weight at its end; and all weights."""
     sampled = all(each.samples for each in mixtures)
     step = np.zeros(len(theta))
     for look in range(STEERING.looks[sampled] + 1):
@@ -239,7 +246,9 @@ def _step(
         if all(len(each.means) for each in blends):
             step = blended_step(blends, target, step if not sampled else 0 * step)
         reach = max(each.reach(step) for each in blends)
-        if look == STEERING.looks[sampled] or (sampled and reach < RULES.final_distance):
+        if look == STEERING.looks[sampled] or (
+            sampled and reach < RULES.final_distance and all(each.bounds for each in landscapes)
+        ):
             break
         gains = [
             each.look(theta + step, each.model.level(target / blend.copies), known := blend.log_z(step))
@@ -258,9 +267,9 @@ def _step(
         wanted += [
             (landscape, own[i][1]) for i in np.argsort(-shares)[: PHASES.most] if shares[i] > STEERING.share
         ]
-    limit = min(each.limit(step) for each in blends)
-    for landscape, mixture, blend in (
-        zip(landscapes, mixtures, blends, strict=True) if reach > RULES.final_distance else ()
-    ):
-        landscape.drop(blend.weights(step)[: len(mixture.samples)], mixture, theta)
-    return step * limit, reach, wanted
+    return (
+        step * min(each.limit(step) for each in blends),
+        reach,
+        wanted,
+        [each.weights(step) for each in blends],
+    )

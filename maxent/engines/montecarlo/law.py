@@ -18,7 +18,7 @@ from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.moves import PENALTY
 from maxent.engines.montecarlo.chains.settings import FLAT, PHASES, STEERING
 from maxent.engines.montecarlo.draws import Drawer, PhaseState
-from maxent.engines.montecarlo.flat import FlatSampler, WeightedSamples, full_counts
+from maxent.engines.montecarlo.flat import FlatSampler, WeightedSamples, fullest
 from maxent.engines.montecarlo.guard import refuse_outweighed
 from maxent.engines.montecarlo.initial_states import explore, refuse_oversized
 from maxent.engines.montecarlo.landscape import Landscape
@@ -97,7 +97,7 @@ class SampledLaw(ChainLaw):
     def samples(self) -> Samples:
         model, hamiltonian = self.chained, self.chained.hamiltonian(self.theta)
         refuse_oversized(model, hamiltonian)
-        rng, full = self._rng(0), full_counts(model)
+        rng, full = self._rng(0), fullest(model)
         budget = Budget.for_size(10 * model.space.n + sum(map(len, model.base)))
         try:
             if full is None:
@@ -114,14 +114,14 @@ class SampledLaw(ChainLaw):
                     return found
         return self._flat(full)
 
-    def _flat(self, full: np.ndarray) -> Samples:
+    def _flat(self, full: list[np.ndarray]) -> Samples:
         sampler = FlatSampler(self.chained, full, Budget.for_size(0), self._rng(6))
         sampler.retarget(sampler.sample(self.theta, 1, FLAT.trips[0], False), 0 * self.theta)
         return sampler.sample(self.theta, 1, FLAT.trips[1], True)
 
     @cached_property
     def log_z_with_error(self) -> tuple[float, float]:
-        samples, full = self.samples, full_counts(self.chained)
+        samples, full = self.samples, fullest(self.chained)
         if full is None or isinstance(samples, WeightedSamples):
             return samples.log_z(self.theta, self._rng(5))
         with suppress(ConvergenceError):

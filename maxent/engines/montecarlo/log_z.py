@@ -189,11 +189,11 @@ def log_partition(
     """ln Z and its standard error, for a little more work than the phase's sample took; or a `rough` look."""
     model, hamiltonian = phase.model, phase.model.hamiltonian(theta)
     anchored = phase.rival and phase.rival.arrangements if phase.is_anchored else 0
-    if phase.is_rigid:
-        x, layers = phase.records[0, -1, :COUNT], phase.chains[0].layers()
+    if phase.rival and phase.rival.layers and phase.defects < INTEGRATION.dilute:
+        x, layers = model.value(phase.rival.layers), phase.rival.layers
         energy = hamiltonian.energy(x) + hamiltonian.vertex_penalty(layers) - INFINITE * x @ model.normal
         return (anchored or 0) + phase.defects - energy, float(
-            np.hypot(phase.defects, INTEGRATION.anchor_error * bool(anchored))
+            np.hypot(phase.defects / 3, INTEGRATION.anchor_error * bool(anchored))
         )
     work.status("Integrating ln Z")
     if ordered := _ordered_path(phase, theta, rng):
@@ -222,7 +222,7 @@ def _integral(
     for order in (4,) if tolerance is None else (14 if sweeps > 4000 else 7, 40 if sweeps > 4000 else 14):
         even, weights = legendre.leggauss(order)
         nodes, stretch = path.spaced((even + 1) / 2)
-        weights = weights * stretch / 2
+        weights = weights * stretch / (weights @ stretch)
         lengths = np.full(
             order,
             INTEGRATION.batches
@@ -244,7 +244,9 @@ def _integral(
         gap = abs(weights @ np.diff(batches.mean(axis=2), axis=0)[0]) / 2
         # The highest Legendre coefficients show whether the nodes resolve the integrand.
         highest = weights * legendre.legval(even, np.eye(order)[:, -1 - (order > 4) :]) * order**0.5
-        roughness = (abs(highest @ means) - 3 * np.sqrt(highest**2 @ variances)).max(initial=0)
+        roughness = (abs(highest @ (means - weights @ means)) - 3 * np.sqrt(highest**2 @ variances)).max(
+            initial=0
+        )
         missed = weights @ _missed(phase, path, nodes, means) if tolerance else 0
         if tolerance is None or roughness <= max(error, tolerance):
             break
@@ -272,7 +274,8 @@ def _missed(phase: Phase, path: Path, nodes: np.ndarray, means: np.ndarray) -> n
         chances = softmax(own - energy)
         if len(chances) * (chances @ chances) > 2 or phase.model.coupled_normal.any():
             break
-        found[node] = chances @ path.slope(t, records) - means[node]
+        scaled = records * np.where(np.arange(-records.shape[1], 0) == PENALTY, t, 1)
+        found[node] = chances @ path.slope(t, scaled) - means[node]
     return found
 
 

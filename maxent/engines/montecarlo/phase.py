@@ -11,7 +11,7 @@ from maxent.engines.montecarlo.budget import Budget
 from maxent.engines.montecarlo.chains.chain import EVERYWHERE, Chain
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
-from maxent.engines.montecarlo.chains.moves import COUNT
+from maxent.engines.montecarlo.chains.moves import COUNT, UPPER
 from maxent.engines.montecarlo.chains.parallel import each_chain
 from maxent.engines.montecarlo.chains.sampler import check_changes, expected_defects, suited
 from maxent.engines.montecarlo.chains.settings import PHASES, STOPPING
@@ -33,6 +33,9 @@ class Escaped(Exception):  # noqa: N818
 
 
 class Phase:
+    most_upper = np.inf
+    """Under a strict window, the most simplices above the lowest dimension."""
+
     def __init__(
         self,
         model: ChainModel,
@@ -114,6 +117,8 @@ class Phase:
         counts, (low, high) = np.concatenate(records)[:, COUNT], self.window
         if self.strict and ((counts <= low) | (counts >= high - 1)).any():
             raise Escaped
+        if self.strict and (np.concatenate(records)[:, UPPER] > self.most_upper).any():
+            raise Escaped
         if min(map(len, records)) < draws:
             raise self._unmixed(records)
         return np.array(records)
@@ -149,8 +154,13 @@ class Phase:
     def settle(self, hamiltonian: Hamiltonian, may_part: bool = False) -> None:
         """Run for ever longer until the chains agree with one another and with their own past."""
         length, begun = 8, self.budget.spent
-        if self.rival and self.chains[0].sweep > PHASES.rigid_moves:
-            self.defects = expected_defects(self.model, self.chains[0].layers(), hamiltonian)
+        if self.rival and self.rival.layers and self.chains[0].sweep > PHASES.rigid_moves:
+            is_there = (
+                abs(self.model.count(self.chains[0].layers()) - self.model.count(self.rival.layers)) < 5
+            )
+            self.defects = (
+                expected_defects(self.model, self.rival.layers, hamiltonian) if is_there else np.inf
+            )
         while True:
             draws = min(length, 64)
             if length > draws and length * len(self.chains) * self.sweep_work > self.budget.left:

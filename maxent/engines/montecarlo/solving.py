@@ -20,7 +20,7 @@ from maxent.engines.montecarlo.chains.moves import PENALTY
 from maxent.engines.montecarlo.chains.parallel import branched
 from maxent.engines.montecarlo.chains.sampler import new_chain
 from maxent.engines.montecarlo.chains.settings import EFFORT, PHASES, STEERING
-from maxent.engines.montecarlo.flat import FlatSampler, full_counts, solve_by_reweighting
+from maxent.engines.montecarlo.flat import FlatSampler, fullest, solve_by_reweighting
 from maxent.engines.montecarlo.guard import Outweighed, refuse_outweighed
 from maxent.engines.montecarlo.initial_states import (
     explore,
@@ -155,22 +155,26 @@ class _Fit:
     def solved(self) -> tuple[SampledSolution, Sequence[Samples]]:
         problem, full = (
             self.problem,
-            [counts for each in self.models if (counts := full_counts(each)) is not None],
+            [layers for each in self.models if (layers := fullest(each)) is not None],
         )
-        if len(full) == len(self.models):
-            with suppress(Escaped, ConvergenceError):
-                if not ((problem.target > 0) & (problem.target < STEERING.rare * sum(problem.copies))).any():
-                    found, samples = self._in_one_phase(
-                        Budget(STEERING.plain_work * len(full)), STEERING.plain_rounds
-                    )
-                    if all(each.phases[0].draw_tau_int < PHASES.plain_tau_int for each in samples):
-                        return found, samples
-            self.runs = []
-            samplers = [
-                FlatSampler(model, counts, self.budget, self.rng)
-                for model, counts in zip(self.models, full, strict=True)
-            ]
-            return solve_by_reweighting(samplers, problem, self.theta, self.solver, self.examine)
+        if len(full) < len(self.models):
+            return self._in_phases()
+        with suppress(Escaped, ConvergenceError):
+            if ((problem.target > 0) & (problem.target < STEERING.rare * sum(problem.copies))).any():
+                raise Escaped
+            found, samples = self._in_one_phase(
+                Budget(STEERING.plain_work * len(full)), STEERING.plain_rounds
+            )
+            if all(each.phases[0].draw_tau_int < PHASES.plain_tau_int for each in samples):
+                return found, samples
+        self.runs = []
+        samplers = [
+            FlatSampler(model, layers, self.budget, self.rng)
+            for model, layers in zip(self.models, full, strict=True)
+        ]
+        return solve_by_reweighting(samplers, problem, self.theta, self.solver, self.examine)
+
+    def _in_phases(self) -> tuple[SampledSolution, Sequence[Samples]]:
         theta, settled = self.theta, False
         try:
             return self._in_one_phase(self.budget, RULES.rounds)
@@ -186,7 +190,7 @@ class _Fit:
             for run, layers in zip(self.runs, self.states, strict=True)
         ]
         self.runs = []
-        return solve_mixture(landscapes, problem, theta, self.solver, self.examine)
+        return solve_mixture(landscapes, self.problem, theta, self.solver, self.examine)
 
     def _in_one_phase(self, budget: Budget, rounds: int) -> tuple[SampledSolution, list[Samples]]:
         problem, done = self.problem, itertools.count()
@@ -273,4 +277,5 @@ def _near(
         phase.confine(
             (int(max(count / 5 - 30, count - reach)), int(min(4 * count + 80, count + reach))), strict=True
         )
+    phase.most_upper = 3 * sum(map(len, layers[model.lowest + 1 :])) + 100
     return _Run(model, copies, count, [phase], rng)

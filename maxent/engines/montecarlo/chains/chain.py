@@ -15,6 +15,7 @@ from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.moves import ANY, COUNT, NEARBY, REMOVE
 from maxent.engines.montecarlo.chains.pairs import Pairs
 from maxent.engines.montecarlo.chains.programme import Programme
+from maxent.engines.montecarlo.chains.stars import MAX_STAR, toggle_stars
 from maxent.engines.montecarlo.chains.swaps import Swaps
 from maxent.models.taper import Taper
 from observables.chain.mutable import MutableComplex
@@ -26,6 +27,8 @@ EVERYWHERE = (-1, 2**62)
 _WORK_PER_CALL = 5_000_000
 _LEAST_PERIOD = 3000  # moves between rounds of swaps, which cost a call from Python
 _LEAST_EXCHANGES = 200
+_STAR_SHARE = 0.08  # of all ordered pairs in a sweep, which about doubles its cost
+_COVERED = 1.5  # triangles per edge, from which an edge is seldom bare
 
 
 class Chain(ABC):
@@ -107,9 +110,9 @@ class SparseChain(Chain):
         if (self.x != self.x.round()).any():
             self.x = value(self.layers())
 
-    def tune(self, hamiltonian: Hamiltonian | None, typical: np.ndarray | None = None) -> None:
-        """Propose each kind of birth about as often as such simplices die, at the present or at `typical` counts."""
-        state, counts = self.state, self.state.counts if typical is None else typical
+    def tune(self, hamiltonian: Hamiltonian | None) -> None:
+        """Propose each kind of birth about as often as such simplices die."""
+        state, counts = self.state, self.state.counts
         possible = ((self.tally[:, 1] + 1) / (self.tally[:, 0] + 2)).reshape(-1, 3)
         rates = np.zeros((state.top + 1, 3))
         for dim in self.dims:
@@ -121,11 +124,12 @@ class SparseChain(Chain):
             if dim == 0:
                 rates[0, ANY] = self.n
             elif dim == 1:
-                closed = np.count_nonzero(state.arrays["partners"][state.arrays["order"][: state.counts[1]]])
+                closed = np.count_nonzero(state.arrays["partners"][state.arrays["order"][: counts[1]]])
                 births = max(alive - closed, 0.2 * alive), 0.8 * closed + 0.07 * alive
                 rates[1] = sum(births), *births
             else:
                 rates[dim, REMOVE], rates[dim, NEARBY] = alive, alive / max(possible[dim, NEARBY], 0.2)
+        self.has_stars = 1 in self.dims and 2 in self.dims and counts[2] > _COVERED * counts[1] and self.n > 7
         self.sweep, self.tally = rates.sum(), np.zeros_like(self.tally)
         by_direction = np.array([rates, rates])
         by_direction[:, 1] *= [[0, 2, 2], [2, 0, 0]]
@@ -146,8 +150,8 @@ class SparseChain(Chain):
         self.x -= counted * self.state.counts[lowest]
         swap = self.swaps and self.swaps.under(hamiltonian.theta, taper)
         period = max(round(self.sweep), _LEAST_PERIOD) if swap else draws * spacing
-        if stiff := hamiltonian.is_stiff:
-            period = period if swap else max(round(self.sweep), _LEAST_EXCHANGES)
+        if (stiff := hamiltonian.is_stiff) or self.has_stars:
+            period = period if swap else max(round(self.sweep), _LEAST_EXCHANGES if stiff else _LEAST_PERIOD)
         while done < draws * spacing and self.work < work_limit:
             if swap and done % period == 0:
                 swap(self.state, self.x, self.stream)
@@ -158,6 +162,10 @@ class SparseChain(Chain):
                 moves.exchange(
                     *walk, min(period, draws * spacing) // 2, np.zeros(self.state.top + 1, np.int32)
                 )
+            if self.has_stars and done % period == 0:
+                tries = int(min(period, draws * spacing) / self.sweep * self.n**2 * _STAR_SHARE) + 1
+                scratch = np.zeros((MAX_STAR, 2), np.int32), np.zeros(MAX_STAR, bool)
+                toggle_stars(self.state.address, *walk[2:], tries, *scratch)
             done = moves.advance(
                 *walk,
                 self.marks,

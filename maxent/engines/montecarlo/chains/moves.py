@@ -198,19 +198,6 @@ def make_move(c: State, simplex: int, x: np.ndarray) -> None:
 
 
 @inlined
-def acceptance(c: State, proposals: Rates, rise: float, odds: float) -> bool:
-    """Whether to make the move, whose `odds` are exp(−rise)."""
-    dim = c.size - 1
-    if dim == 0:  # a heat-bath choice, since a plain flip can be periodic
-        there, back = 1.0 + np.exp(min(-rise, 700.0)), 1.0
-    else:
-        birth = _birth_rate(c, dim, proposals) * (c.count[dim] + 1 - c.present)
-        death = proposals.rates[dim, REMOVE]
-        there, back = (death, birth) if c.present else (birth, death)
-    return uniform(c.random) * there < back * odds and not c.halt
-
-
-@inlined
 def _step(
     c: State, proposals: Rates, energy: Energy, steps: np.ndarray, starts: np.ndarray, x: np.ndarray
 ) -> None:
@@ -224,8 +211,14 @@ def _step(
     ):
         return
     rise = rise_of(c, simplex, energy, steps, starts, x)
+    if dim == 0:  # a heat-bath choice, since a plain flip can be periodic
+        there, back = 1.0 + np.exp(min(-rise, 700.0)), 1.0
+    else:
+        birth = _birth_rate(c, dim, proposals) * (c.count[dim] + 1 - c.present)
+        death = proposals.rates[dim, REMOVE]
+        there, back = (death, birth) if c.present else (birth, death)
     odds = np.exp(min(-rise, 700.0)) if c.entries else energy.field_odds[dim, c.present]
-    if not acceptance(c, proposals, rise, odds):
+    if uniform(c.random) * there >= back * odds or c.halt:
         return
     c.falling ^= dim == 1
     make_move(c, simplex, x)

@@ -90,6 +90,8 @@ class Phases:
     """In a small space, chains slower than this many sweeps make rare excursions, whose weight they get wrong."""
     cut: float = 0.15
     """A rival whose count is this share of the capacity from every phase's is sampled behind a cut."""
+    cut_ratio: float = 2.5
+    """Phases are also cut apart if one has so many times the other's count."""
     most: int = 10
     """More phases than this mean a glass, which no list of phases describes."""
     rigid: float = 1e-3
@@ -115,6 +117,8 @@ class Integration:
 
     complete: float = 0.9
     """A dimension with this share of all its simplices is integrated as a complete one with holes."""
+    dilute: float = 0.3
+    """With fewer defects than this, a phase's ln Z is that of its one complex and the neighbours."""
     mild: float = 2
     """In a small space, couplings stronger than this make a flat histogram the safer way."""
     anchor_error: float = 1
@@ -161,7 +165,7 @@ class Steering:
     prompt_rounds: int = 4
     """A fit that takes more may be running off to a side of the hull."""
     mixture_rounds: int = 40
-    looks: tuple[int, int] = (30, 3)
+    looks: tuple[int, int] = (30, 8)
     """Searches for rivals in one step: from bounds alone, and beside sampled phases."""
     gain: float = 3
     """A search that raises ln Z by fewer nats than this is the last."""
@@ -206,7 +210,9 @@ class Flat:
     rounds: int = 30
     retreats: int = 6
     """While a target is outside a sample's hull, the aim is drawn towards its centre up to so many times."""
-    longest_step: float = 3
+    resolved: int = 25
+    """The fewest draws from which the spread of a statistic may come, after a step."""
+    longest_step: float = 6
 
 
 FLAT = Flat()

@@ -12,18 +12,11 @@ import numpy as np
 from maxent.engines.montecarlo.chains.chain import SparseChain
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
-from maxent.engines.montecarlo.chains.moves import (
-    Energy,
-    Rates,
-    acceptance,
-    make_move,
-    propose,
-    record,
-    rise_of,
-)
+from maxent.engines.montecarlo.chains.moves import Energy, make_move, record, rise_of
 from maxent.engines.montecarlo.chains.sampler import random_layers
-from observables.chain.state import State, state_at
-from observables.compiled import inlined, kernel
+from observables.chain.state import State, edge_id, find, key_of, random_below, state_at
+from observables.compiled import inlined, kernel, uniform
+from observables.complexes.filling import face_positions
 
 BANDS = 6
 """Of heights: on the face, and then up to 1, 2, 4, 8 and beyond."""
@@ -60,10 +53,80 @@ def _cell(c: State, bias: Bias, x: np.ndarray, sign: int) -> int:
     return (total * bias.tops + top) * BANDS + band
 
 
+class Poset(NamedTuple):
+    """The free simplices of the fullest complex by number, and a list of those that can be added or removed now."""
+
+    vertices: np.ndarray
+    """A row each, padded with −1."""
+    neighbours: np.ndarray
+    """A row each of its faces and cofaces, padded with −1."""
+    sizes: np.ndarray
+    present: np.ndarray
+    blocks: np.ndarray
+    """Missing faces and present cofaces; a simplex with none is free to toggle."""
+    free: np.ndarray
+    """Those simplices, with their number in the last place; `places` is the inverse."""
+    places: np.ndarray
+
+    @classmethod
+    def of(cls, layers: list[np.ndarray], n: int, lowest: int) -> Poset:
+        """With none of the simplices present."""
+        own = layers[lowest:]
+        ends, sizes = (
+            np.cumsum([0, *map(len, own)]),
+            np.repeat([rows.shape[1] for rows in own], [*map(len, own)]),
+        )
+        vertices, around = (
+            np.concatenate(
+                [np.pad(rows, [(0, 0), (0, sizes.max() - rows.shape[1])]) for rows in own if len(rows)]
+            ),
+            [[] for _ in sizes],
+        )  # type: ignore[var-annotated]
+        for below, rows, start, first in zip(own, own[1:], ends, ends[1:], strict=False):
+            for simplex, faces in enumerate((face_positions(below, rows, n) + start).tolist(), first):
+                around[simplex] += faces
+                for face in faces:
+                    around[face].append(simplex)
+        neighbours = np.array([each + [-1] * (max(map(len, around)) + 1 - len(each)) for each in around])
+        blocks, order = sizes * (sizes > lowest + 1), np.arange(len(sizes))
+        return cls(
+            vertices, neighbours, sizes, np.zeros(len(sizes), np.int64), blocks, np.r_[order, ends[1]], order
+        )
+
+
+@inlined
+def _freed(poset: Poset, simplex: int, make: bool) -> int:
+    """How many more simplices are free once this one is toggled; if `make`, it is."""
+    sign, gained = 1 - 2 * poset.present[simplex], 0
+    for i in range(poset.neighbours.shape[1]):
+        other = poset.neighbours[simplex, i]
+        if other < 0:
+            break
+        before = poset.blocks[other]
+        after = before + (sign if other < simplex else -sign)
+        gained += (after == 0) - (before == 0)
+        if make:
+            poset.blocks[other] = after
+            if (
+                after == 0 or before == 0
+            ):  # it trades places with the first blocked simplex, or the last free one
+                edge = poset.free[-1] - (before == 0)
+                moved, place = poset.free[edge], poset.places[other]
+                poset.free[place], poset.free[edge], poset.places[moved], poset.places[other] = (
+                    moved,
+                    other,
+                    place,
+                    edge,
+                )
+                poset.free[-1] += 1 if after == 0 else -1
+    poset.present[simplex] += sign * make
+    return gained
+
+
 @kernel(_nrt=False)
 def _walk(
     address: int,
-    rates: Rates,
+    poset: Poset,
     energy: Energy,
     steps: np.ndarray,
     starts: np.ndarray,
@@ -80,30 +143,38 @@ def _walk(
         weights[cell] = 0.0
     for row in range(len(out)):
         for _ in range(spacing):
-            possible, simplex = propose(c, rates)
-            c.falling ^= c.size == 2
-            if possible and not c.halt:
-                rise = rise_of(c, simplex, energy, steps, starts, x)
-                new = _cell(c, bias, x, 1 - 2 * c.present)
-                if np.isnan(weights[new]):
-                    weights[new] = weights[cell] - rise
-                rise += weights[new] - weights[cell]
-                if acceptance(c, rates, rise, np.exp(min(-rise, 700.0))):
-                    c.falling ^= c.size == 2
-                    make_move(c, simplex, x)
-                    cell = new
+            free = poset.free[-1]
+            chosen = poset.free[random_below(c, free)]
+            c.size, c.present, c.shared, simplex = poset.sizes[chosen], poset.present[chosen], 0, -1
+            for i in range(c.size):
+                c.simplex[i] = poset.vertices[chosen, i]
+            if c.present and c.size > 1:
+                simplex = edge_id(c, c.simplex[0], c.simplex[1]) if c.size == 2 else find(c, key_of(c))
+            rise = rise_of(c, simplex, energy, steps, starts, x)
+            new = _cell(c, bias, x, 1 - 2 * c.present)
+            if np.isnan(weights[new]):
+                weights[new] = weights[cell] - rise
+            odds = np.exp(min(weights[cell] - weights[new] - rise, 700.0)) * free
+            if uniform(c.random) * (free + _freed(poset, chosen, False)) < odds:
+                _freed(poset, chosen, True)
+                make_move(c, simplex, x)
+                cell = new
             weights[cell] += bias.increments[cell]
             bias.visits[cell] += 1
-        c.work += spacing
+        c.work += 2 * spacing
         record(c, energy, x, marks, out, row)
         cells[row] = cell
 
 
 class UmbrellaChain(SparseChain):
-    """It has room for the complete complex, whose counts are `full`, and its proposals suit every size."""
+    """It has room for the `fullest` complex, and proposes only moves that are possible."""
 
-    def __init__(self, model: ChainModel, full: np.ndarray, rng: np.random.Generator) -> None:
-        self.room, layers = full, random_layers(model, 0, rng)
+    def __init__(self, model: ChainModel, fullest: list[np.ndarray], rng: np.random.Generator) -> None:
+        layers, self.poset = (
+            random_layers(model, 0, rng),
+            Poset.of(fullest, len(model.stats.frame.labels), model.lowest),
+        )
+        self.room = np.array([*map(len, fullest)] + [0] * (len(fullest) < 2))
         super().__init__(
             model.programme,
             model.proposals.pairs,
@@ -113,7 +184,6 @@ class UmbrellaChain(SparseChain):
             model.value(layers),
             rng,
         )
-        self.tune(None, np.sqrt(full * full.max()) / 2)
 
     def walk(
         self, hamiltonian: Hamiltonian, bias: Bias, draws: int, spacing: int
@@ -123,7 +193,7 @@ class UmbrellaChain(SparseChain):
         energy, header["work"] = self._energy(hamiltonian, np.zeros(len(self.x))), 0
         _walk(
             self.state.address,
-            self.proposals,
+            self.poset,
             energy,
             *self._bound[:2],
             self.x,
