@@ -90,11 +90,18 @@ class WeightedSamples(Samples):
 
 class FlatSampler:
     def __init__(
-        self, model: ChainModel, layers: list[np.ndarray], budget: Budget, rng: np.random.Generator
+        self,
+        model: ChainModel,
+        layers: list[np.ndarray],
+        budget: Budget,
+        rng: np.random.Generator,
+        rare: bool = False,
     ) -> None:
+        """With `rare` targets, cells also tell the highest dimension. Else that would only add dead ends."""
         self.model, self.budget, self.rng = model, budget, rng
         self.chains = [UmbrellaChain(model, layers, rng)]
-        total, tops = sum(map(len, layers)), max(len(layers), 2) + model.summed
+        total, self.dims = sum(map(len, layers)), max(len(layers), 2)
+        tops = self.dims + model.summed if rare else 1
         self.shape = (total + 1, tops, BANDS)
         self.ends = sum(map(len, model.base)), total
         self.log_weights, self.aim = np.full(self.shape, np.nan).ravel(), np.ones(self.shape).ravel()
@@ -115,7 +122,14 @@ class FlatSampler:
         )
         weights = self.log_weights if gain else self.log_weights.copy()
         return Bias(
-            weights, gain / self.aim, visits, normal, float(self.level), self.shape[1], self.model.summed
+            weights,
+            gain / self.aim,
+            visits,
+            normal,
+            float(self.level),
+            self.dims,
+            self.shape[1],
+            self.model.summed,
         )
 
     def _spend(self, moves: float) -> None:
@@ -144,7 +158,7 @@ class FlatSampler:
             self.trip = moves // 2
             if self.gain * moves < FLAT.settled * np.isfinite(self.log_weights).sum():
                 return
-            self.gain /= 3
+            self.gain /= 4
 
     def sample(self, theta: np.ndarray, copies: float, trips: float, final: bool) -> WeightedSamples:
         """About so many round trips; if `final`, as many more as it takes to be believed."""
@@ -169,7 +183,7 @@ class FlatSampler:
             parts.append(each_chain(task, self.chains, moves))  # type: ignore[arg-type]
             self._spend(sum(each.work for each in self.chains) - before)
             found = self._weighted(theta, hamiltonian, parts, copies)
-            patient = self.budget.spent - begun < STOPPING.patience
+            patient = self.budget.spent - begun < FLAT.patience
             if not final or _is_believed(found, FLAT.wanted_size if patient else STOPPING.least_size):
                 return found
             if len(parts) == FLAT.most_parts:  # begin again with longer strides, and the weights just learnt

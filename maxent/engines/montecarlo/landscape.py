@@ -231,6 +231,14 @@ def solve_mixture(
     )
 
 
+def bounded_theta(landscapes: Sequence[Landscape], problem: Problem, theta: np.ndarray) -> np.ndarray:
+    """θ from the rivals alone, which is a mean-field answer."""
+    return (
+        theta
+        + _step(landscapes, [Mixture([], copies) for copies in problem.copies], theta, problem.target)[0]
+    )
+
+
 def _step(
     landscapes: Sequence[Landscape], mixtures: Sequence[Mixture], theta: np.ndarray, target: np.ndarray
 ) -> tuple[np.ndarray, float, list[tuple[Landscape, Rival]], list[np.ndarray]]:

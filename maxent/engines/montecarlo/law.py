@@ -151,7 +151,6 @@ class SampledLaw(ChainLaw):
         # What was seen a few times or never may still occur about once in so many draws.
         rows = self.samples.rows
         rare = ((rows != np.median(rows, axis=0)).sum(axis=0) < _SELDOM) & ~self.chained.fixed
-        rare &= not isinstance(self.samples, WeightedSamples) or np.ptp(rows, axis=0) == 0
         floor = rare * 3 * np.maximum(np.ptp(rows, axis=0), 1) / self.samples.size
         return np.hypot(self.samples.errors(np.eye(len(self.theta) + 1)[:, :-1]), floor)
 

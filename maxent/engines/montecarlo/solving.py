@@ -19,14 +19,14 @@ from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.moves import PENALTY
 from maxent.engines.montecarlo.chains.parallel import branched
 from maxent.engines.montecarlo.chains.sampler import new_chain
-from maxent.engines.montecarlo.chains.settings import EFFORT, PHASES, STEERING
-from maxent.engines.montecarlo.flat import FlatSampler, fullest, solve_by_reweighting
+from maxent.engines.montecarlo.chains.settings import EFFORT, FLAT, PHASES, STEERING
+from maxent.engines.montecarlo.flat import FlatSampler, fullest, solve_by_reweighting, walk_length
 from maxent.engines.montecarlo.guard import Outweighed, refuse_outweighed
 from maxent.engines.montecarlo.initial_states import (
     explore,
 )
 from maxent.engines.montecarlo.initial_theta import first_theta
-from maxent.engines.montecarlo.landscape import Landscape, solve_mixture
+from maxent.engines.montecarlo.landscape import Landscape, bounded_theta, solve_mixture
 from maxent.engines.montecarlo.law import SampledLaw
 from maxent.engines.montecarlo.phase import Escaped, Phase
 from maxent.engines.montecarlo.samples import Samples, sampled
@@ -139,7 +139,7 @@ class _Fit:
         self.theta, _, self.response = starts[int(np.argmax([model.capacity for model in self.models]))]
         self.states = [layers for _, layers, _ in starts]
         self.budget = Budget.for_size(sum(len(rows) for layers in self.states for rows in layers))
-        if all(each.is_small and each.compiled for each in self.models):
+        if all((each.is_small and each.compiled) or fullest(each) for each in self.models):
             self.budget.limit *= EFFORT.small_factor
         elif len(problem.target) > STEERING.many:
             self.budget.limit *= EFFORT.many_factor
@@ -159,8 +159,9 @@ class _Fit:
         )
         if len(full) < len(self.models):
             return self._in_phases()
+        rare = ((problem.target > 0) & (problem.target < STEERING.rare * sum(problem.copies))).any()
         with suppress(Escaped, ConvergenceError):
-            if ((problem.target > 0) & (problem.target < STEERING.rare * sum(problem.copies))).any():
+            if rare:
                 raise Escaped
             found, samples = self._in_one_phase(
                 Budget(STEERING.plain_work * len(full)), STEERING.plain_rounds
@@ -169,10 +170,20 @@ class _Fit:
                 return found, samples
         self.runs = []
         samplers = [
-            FlatSampler(model, layers, self.budget, self.rng)
+            FlatSampler(model, layers, self.budget, self.rng, rare)
             for model, layers in zip(self.models, full, strict=True)
         ]
-        return solve_by_reweighting(samplers, problem, self.theta, self.solver, self.examine)
+        theta = self.theta
+        if not rare and max(map(walk_length, self.models, full)) > FLAT.short:
+            theta = bounded_theta(
+                [
+                    Landscape(model, [], layers, self.budget, self.rng)
+                    for model, layers in zip(self.models, self.states, strict=True)
+                ],
+                problem,
+                theta,
+            )
+        return solve_by_reweighting(samplers, problem, theta, self.solver, self.examine)
 
     def _in_phases(self) -> tuple[SampledSolution, Sequence[Samples]]:
         theta, settled = self.theta, False

@@ -190,16 +190,20 @@ class Flat:
     most_lowest: int = 80
     most_simplices: int = 1100
     """A round trip takes the square of its length; this allows 13 vertices, and 10 in every dimension."""
+    short: int = 130
+    """A longer walk starts at the mean-field θ, since at a poor one it meets barriers that counts do not show."""
     face_cost: float = 0.5
     """Per unit of height above a face; the bands' weights do the rest."""
-    settled: float = 1.0
+    settled: float = 2.0
     """Learning ends when two round trips add less than this to a cell's log-weight."""
     anchored: float = 0.1
     """The share of the time spent in the emptiest complex, from which ln Z is measured."""
-    trips: tuple[int, int] = (8, 30)
+    trips: tuple[int, int] = (6, 30)
     """For a sample that steers, and for a final one."""
     least_moves: float = 1e6
     wanted_size: int = 1000
+    patience: float = 5e7
+    """The work beyond which the least acceptable sample will do."""
     records: int = 16_000
     snapshots: int = 1000
     """In each part of a sample."""

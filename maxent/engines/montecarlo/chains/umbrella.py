@@ -31,8 +31,9 @@ class Bias(NamedTuple):
     normal: np.ndarray
     level: float
     """normal·x on the face."""
+    dims: int
     tops: int
-    """How many values the highest dimension takes."""
+    """How many values the highest dimension takes: 1 where it is ignored."""
     summed: bool
 
 
@@ -40,17 +41,17 @@ class Bias(NamedTuple):
 def _cell(c: State, bias: Bias, x: np.ndarray, sign: int) -> int:
     """The cell after the proposal, which adds `sign` simplices; with 0, the present one."""
     total = top = 0
-    for dim in range(bias.tops - bias.summed):
+    for dim in range(bias.dims):
         count = c.count[dim] + sign * (dim == c.size - 1)
         total, top = total + count, dim if count else top
     if bias.summed and x[-1] + sign * c.delta[len(x) - 1] > 0.5:
-        top = bias.tops - 1
+        top = bias.dims
     height, band = -bias.level, 0
     for k in range(len(bias.normal)):
         height += bias.normal[k] * (x[k] + sign * c.delta[k])
     while band < BANDS - 1 and height > (1e-6 if band == 0 else 1e-6 + 2.0 ** (band - 1)):
         band += 1
-    return (total * bias.tops + top) * BANDS + band
+    return (total * bias.tops + min(top, bias.tops - 1)) * BANDS + band
 
 
 class Poset(NamedTuple):
@@ -161,7 +162,7 @@ def _walk(
                 cell = new
             weights[cell] += bias.increments[cell]
             bias.visits[cell] += 1
-        c.work += 2 * spacing
+        c.work += spacing
         record(c, energy, x, marks, out, row)
         cells[row] = cell
 
