@@ -127,7 +127,7 @@ class NewtonSteps(Steps):
         if self.stuck > RULES.stuck_rounds:
             raise ConvergenceError(
                 f"every draw has {broken[0].text(self.names)}, but the targets do not. "
-                "They are infeasible, or ask for something too rare to sample"
+                "Chains cannot reach the complexes that they ask for, if there are any"
             )
         dependent = {k: each for k, each in relations.items() if each not in broken}
         free = np.array([k for k in range(len(theta)) if k not in dependent], int)

@@ -21,7 +21,7 @@ from maxent.engines.montecarlo.budget import Budget
 from maxent.engines.montecarlo.chains.chain import EVERYWHERE
 from maxent.engines.montecarlo.chains.chain_model import INFINITE, ChainModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
-from maxent.engines.montecarlo.chains.moves import COUNT, PENALTY
+from maxent.engines.montecarlo.chains.moves import COUNT
 from maxent.engines.montecarlo.chains.parallel import branched, each_chain
 from maxent.engines.montecarlo.chains.sampler import random_layers
 from maxent.engines.montecarlo.chains.settings import FLAT, STOPPING
@@ -33,7 +33,7 @@ from maxent.models.problem import Problem
 from observables.complexes.filling import candidates
 from solvers.diagnostics import mean_variance
 from solvers.errors import ConvergenceError, InfeasibleError
-from solvers.families.samples import Mixture, Sample, pooled_table
+from solvers.families.samples import Mixture, Sample, pooled_table, total_mean
 from solvers.geometry import hull
 from solvers.sampling import SampledSolution, folded, snapped
 
@@ -99,10 +99,11 @@ class FlatSampler:
     ) -> None:
         """With `rare` targets, cells also tell the highest dimension. Else that would only add dead ends."""
         self.model, self.budget, self.rng = model, budget, rng
+        self.coolness = np.array(FLAT.coolness if walk_length(model, layers) <= FLAT.tempered else [1.0])
         self.chains = [UmbrellaChain(model, layers, rng)]
         total, self.dims = sum(map(len, layers)), max(len(layers), 2)
         tops = self.dims + model.summed if rare else 1
-        self.shape = (total + 1, tops, BANDS)
+        self.shape = (total + 1, tops, BANDS, len(self.coolness))
         self.ends = sum(map(len, model.base)), total
         self.log_weights, self.aim = np.full(self.shape, np.nan).ravel(), np.ones(self.shape).ravel()
         """`aim` is how often each cell should be visited, beside an ordinary one."""
@@ -110,10 +111,9 @@ class FlatSampler:
         self.empty = self.chains[0].layers()
 
     def _softened(self, theta: np.ndarray) -> Hamiltonian:
-        """With a face and a taper that chains can cross."""
+        """With a face that chains can leave."""
         own = self.model.hamiltonian(theta)
-        taper = own.taper and own.taper.scaled(own.softening)
-        return Hamiltonian(own.theta - (INFINITE - FLAT.face_cost) * self.model.normal, taper)
+        return Hamiltonian(own.theta - (INFINITE - FLAT.face_cost) * self.model.normal, own.taper)
 
     def _bias(self, gain: float) -> Bias:
         normal, visits = (
@@ -130,6 +130,7 @@ class FlatSampler:
             self.dims,
             self.shape[1],
             self.model.summed,
+            self.coolness,
         )
 
     def _spend(self, moves: float) -> None:
@@ -183,6 +184,8 @@ class FlatSampler:
             parts.append(each_chain(task, self.chains, moves))  # type: ignore[arg-type]
             self._spend(sum(each.work for each in self.chains) - before)
             found = self._weighted(theta, hamiltonian, parts, copies)
+            if not np.isfinite(found.mixture.samples[0].log_weights).any():  # the face has not been seen yet
+                continue
             patient = self.budget.spent - begun < FLAT.patience
             if not final or _is_believed(found, FLAT.wanted_size if patient else STOPPING.least_size):
                 return found
@@ -200,13 +203,17 @@ class FlatSampler:
         records, self.cells, weights = (
             np.array([np.concatenate([each[k] for each in own]) for own in by_chain]) for k in range(3)
         )
-        heights, soft = records[..., :COUNT] @ model.normal, records[..., PENALTY].copy()
-        self.level, self.soft_weights = min(self.level, heights.min()), weights
-        records[..., PENALTY] /= model.hamiltonian(theta).softening
+        heights, (total, _, _, heat) = (
+            records[..., :COUNT] @ model.normal,
+            np.unravel_index(self.cells, self.shape),
+        )
+        self.level, weights = min(self.level, heights.min()), np.where(heat == 0, weights, -np.inf)
         x, filling = _statistics(model, records, theta, self.rng)
         on_face = np.where(heights < self.level + 1e-6, FLAT.face_cost * heights, -np.inf)
-        sample = Sample(x, log_weights=weights + soft - records[..., PENALTY] + filling + on_face)
-        anchor = np.where(self.cells // (BANDS * self.shape[1]) == self.ends[0], weights, -np.inf)
+        sample, anchor = (
+            Sample(x, log_weights=weights + filling + on_face),
+            np.where(total == self.ends[0], weights, -np.inf),
+        )
         base = -hamiltonian.energy(model.value(self.empty)) - hamiltonian.vertex_penalty(self.empty)
         draws = len(by_chain[0][0][0])
         snapshots = [
@@ -220,10 +227,11 @@ class FlatSampler:
         """Carry the weights over to θ + step, and aim for the cells that then decide the means."""
         cells, rows, count = self.cells.ravel(), found.rows, len(self.aim)
         seen, rise = np.bincount(cells, minlength=count), rows @ step
-        total, top, band = np.unravel_index(np.arange(count), self.shape)
+        total, top, band, heat = np.unravel_index(np.arange(count), self.shape)
         design = np.column_stack(
             [total, band, total**2 / self.shape[0], top[:, None] == np.arange(self.shape[1])]
         )
+        design, rise = design * self.coolness[heat, None], rise * self.coolness[heat[cells]]
         rises = design @ np.linalg.lstsq(design[cells], rise)[0]
         rises[seen > 0] = (np.bincount(cells, rise, count) / np.maximum(seen, 1))[seen > 0]
         chances = replace(found, step=step).chances
@@ -231,7 +239,7 @@ class FlatSampler:
         shares = chances + (spread / np.maximum(spread.sum(axis=0), 1e-300)).mean(axis=1)
         known = np.isfinite(self.log_weights)
         aim = 1 + known.sum() * (
-            np.bincount(cells, shares, count) / 2 + FLAT.anchored * (total == self.ends[0])
+            np.bincount(cells, shares, count) / 2 + FLAT.anchored * (total + heat == self.ends[0])
         )
         self.log_weights += np.log(self.aim / aim) - rises
         self.aim, self.gain = aim, self.gain * 3 ** min(0.5 + abs(rise - rises[cells]).mean(), 4)
@@ -276,7 +284,7 @@ def _is_believed(found: WeightedSamples, size: float) -> bool:
     seen = Convergence(
         np.dstack([found.mixture.influences(found.step)[0], anchor, found.records[..., COUNT]])
     )
-    return seen.all_agree and min(seen.size(True), found.size) >= size
+    return seen.all_agree and seen.size(True) >= size and found.size >= min(size, 3 * STOPPING.least_size)
 
 
 def _resolves(mixture: Mixture, step: np.ndarray) -> bool:
@@ -310,7 +318,7 @@ def solve_by_reweighting(
                 solution = solvers.solve(pooled, snapped(aim, relations), names=names, solver=solver)
             if solution and not solution.sides:
                 break
-            aim, solution = aim + (pooled.spread[0] - aim) * 0.03 * 2**attempt, None
+            aim, solution = aim + (total_mean(mixtures) - aim) * 0.03 * 2**attempt, None
         examine(mixtures, theta, aim is not target)
         if solution is None or (
             broken := [each for each in relations.values() if each.slack(target, 1e-9) != 0]

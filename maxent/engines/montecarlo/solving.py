@@ -240,9 +240,11 @@ class _Fit:
             for k, relation in found.solution.dependent
             if not model.fixed[k]
         )
-        if not held or stiff.softening == 1 or len(own.phases) != 1:
+        if not held or stiff.softening == 1 or len(states := own.states(self.rng)) != 1:
             return found, samples
-        phase = Phase(model, [branched(each, self.rng) for each in own.phases[0].chains], self.budget)
+        phase = Phase(
+            model, [new_chain(model, each, self.rng) for each in states[0].complexes[:4]], self.budget
+        )
         # The balance between the nearest other values, which settles θ, is the same for any stiffer taper.
         felt, aim = min(1 / stiff.softening, STEERING.stiffest), problem.target / problem.copies[0]
         for _ in range(STEERING.prompt_rounds):

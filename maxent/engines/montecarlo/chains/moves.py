@@ -242,12 +242,20 @@ def _shape(c: State, marks: np.ndarray, top: int) -> float:
 
 
 @inlined
+def penalty(c: State, energy: Energy, x: np.ndarray) -> float:
+    total = 0.0
+    for k in range(len(x)):
+        total += energy.tau[k] * (x[k] - energy.centre[k]) ** 2
+    for v in range(len(energy.degrees)):
+        total += energy.degrees[v, 0] * (c.degree[v] - energy.degrees[v, 1]) ** 2
+    return total
+
+
+@inlined
 def record(c: State, energy: Energy, x: np.ndarray, marks: np.ndarray, out: np.ndarray, row: int) -> None:
     for k in range(len(x)):
         out[row, k] = x[k]
-        out[row, PENALTY] += energy.tau[k] * (x[k] - energy.centre[k]) ** 2
-    for v in range(len(energy.degrees)):
-        out[row, PENALTY] += energy.degrees[v, 0] * (c.degree[v] - energy.degrees[v, 1]) ** 2
+    out[row, PENALTY] = penalty(c, energy, x)
     out[row, COUNT] = c.count[energy.lowest]
     for dim in range(energy.lowest + 1, len(energy.field)):
         out[row, UPPER] += c.count[dim]

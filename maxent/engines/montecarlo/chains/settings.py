@@ -192,6 +192,9 @@ class Flat:
     """A round trip takes the square of its length; this allows 13 vertices, and 10 in every dimension."""
     short: int = 130
     """A longer walk starts at the mean-field θ, since at a poor one it meets barriers that counts do not show."""
+    tempered: int = 60
+    coolness: tuple[float, ...] = (1, 0.5, 0.2, 0.05, 0)
+    """A walk over at most so many simplices also visits H times each of these; a longer one could not afford it."""
     face_cost: float = 0.5
     """Per unit of height above a face; the bands' weights do the rest."""
     settled: float = 2.0

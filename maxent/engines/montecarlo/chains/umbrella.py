@@ -1,6 +1,6 @@
 """A chain whose law is divided by a weight for each cell, so that it can visit all cells about equally.
 
-A cell is a number of simplices, the highest dimension present, and a band of heights above the face.
+A cell is a number of simplices, the highest dimension present, a band of heights above the face, and a temperature.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import numpy as np
 from maxent.engines.montecarlo.chains.chain import SparseChain
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
-from maxent.engines.montecarlo.chains.moves import Energy, make_move, record, rise_of
+from maxent.engines.montecarlo.chains.moves import Energy, make_move, penalty, record, rise_of
 from maxent.engines.montecarlo.chains.sampler import random_layers
 from observables.chain.state import State, edge_id, find, key_of, random_below, state_at
 from observables.compiled import inlined, kernel, uniform
@@ -35,10 +35,12 @@ class Bias(NamedTuple):
     tops: int
     """How many values the highest dimension takes: 1 where it is ignored."""
     summed: bool
+    coolness: np.ndarray
+    """Factors on H, from 1 down. A hot chain gets round barriers that the count does not show."""
 
 
 @inlined
-def _cell(c: State, bias: Bias, x: np.ndarray, sign: int) -> int:
+def _cell(c: State, bias: Bias, x: np.ndarray, sign: int, heat: int) -> int:
     """The cell after the proposal, which adds `sign` simplices; with 0, the present one."""
     total = top = 0
     for dim in range(bias.dims):
@@ -51,7 +53,7 @@ def _cell(c: State, bias: Bias, x: np.ndarray, sign: int) -> int:
         height += bias.normal[k] * (x[k] + sign * c.delta[k])
     while band < BANDS - 1 and height > (1e-6 if band == 0 else 1e-6 + 2.0 ** (band - 1)):
         band += 1
-    return (total * bias.tops + min(top, bias.tops - 1)) * BANDS + band
+    return ((total * bias.tops + min(top, bias.tops - 1)) * BANDS + band) * len(bias.coolness) + heat
 
 
 class Poset(NamedTuple):
@@ -124,6 +126,13 @@ def _freed(poset: Poset, simplex: int, make: bool) -> int:
     return gained
 
 
+@inlined
+def _odds(weights: np.ndarray, cell: int, new: int, rise: float) -> float:
+    if np.isnan(weights[new]):
+        weights[new] = weights[cell] - rise
+    return np.exp(min(weights[cell] - weights[new] - rise, 700.0))
+
+
 @kernel(_nrt=False)
 def _walk(
     address: int,
@@ -137,13 +146,22 @@ def _walk(
     out: np.ndarray,
     cells: np.ndarray,
     spacing: int,
+    heat: int,
 ) -> None:
     c, weights = state_at(address), bias.log_weights
-    cell = _cell(c, bias, x, 0)
+    cell = _cell(c, bias, x, 0, heat)
     if np.isnan(weights[cell]):
         weights[cell] = 0.0
     for row in range(len(out)):
         for _ in range(spacing):
+            if len(bias.coolness) > 1 and random_below(c, 6) == 0:
+                change, total = 2 * random_below(c, 2) - 1, penalty(c, energy, x)
+                if 0 <= heat + change < len(bias.coolness):
+                    for k in range(len(x)):
+                        total += energy.theta[k] * x[k]
+                    rise = total * (bias.coolness[heat + change] - bias.coolness[heat])
+                    if uniform(c.random) < _odds(weights, cell, cell + change, rise):
+                        heat, cell = heat + change, cell + change
             free = poset.free[-1]
             chosen = poset.free[random_below(c, free)]
             c.size, c.present, c.shared, simplex = poset.sizes[chosen], poset.present[chosen], 0, -1
@@ -151,11 +169,9 @@ def _walk(
                 c.simplex[i] = poset.vertices[chosen, i]
             if c.present and c.size > 1:
                 simplex = edge_id(c, c.simplex[0], c.simplex[1]) if c.size == 2 else find(c, key_of(c))
-            rise = rise_of(c, simplex, energy, steps, starts, x)
-            new = _cell(c, bias, x, 1 - 2 * c.present)
-            if np.isnan(weights[new]):
-                weights[new] = weights[cell] - rise
-            odds = np.exp(min(weights[cell] - weights[new] - rise, 700.0)) * free
+            rise = rise_of(c, simplex, energy, steps, starts, x) * bias.coolness[heat]
+            new = _cell(c, bias, x, 1 - 2 * c.present, heat)
+            odds = _odds(weights, cell, new, rise) * free
             if uniform(c.random) * (free + _freed(poset, chosen, False)) < odds:
                 _freed(poset, chosen, True)
                 make_move(c, simplex, x)
@@ -169,6 +185,8 @@ def _walk(
 
 class UmbrellaChain(SparseChain):
     """It has room for the `fullest` complex, and proposes only moves that are possible."""
+
+    heat = 0
 
     def __init__(self, model: ChainModel, fullest: list[np.ndarray], rng: np.random.Generator) -> None:
         layers, self.poset = (
@@ -203,7 +221,8 @@ class UmbrellaChain(SparseChain):
             out,
             cells,
             spacing,
+            self.heat,
         )
-        self.work += int(header["work"])
+        self.work, self.heat = self.work + int(header["work"]), cells[-1] % len(bias.coolness)
         self._attend()
         return out, cells
