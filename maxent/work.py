@@ -1,16 +1,18 @@
 """Long work in small pieces: in parallel, with a progress bar, and open to Ctrl-C between pieces."""
 
+import shutil
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
 
-from observables.errors import InputError, TooLargeError, yes_or_no
+from observables.errors import InputError, TooLargeError, require, yes_or_no
 
 T = TypeVar("T")
 Seed = int | np.random.Generator | None
@@ -18,31 +20,113 @@ Seed = int | np.random.Generator | None
 MAX_BYTES = 8 * 2**30
 """The most memory that the draws of one call may take."""
 _QUIET_SECONDS = 1.0
+_STATUS_QUIET_SECONDS = 3.0
+"""Most fits by chains end sooner, and need no commentary."""
+_REDRAW_SECONDS, _LOG_SECONDS = 0.1, 10.0
+"""The least time between two showings of the status: in a terminal, and where each one stays."""
+
+
+class _Line:
+    """What one public call is doing, on standard error."""
+
+    def __init__(self) -> None:
+        self.begun = time.monotonic()
+        self.due = self.begun + _STATUS_QUIET_SECONDS
+        self.text, self.width = "Running chains", 0
+        self.share: float | None = None
+        self.covered = False
+        """Whether a bar has the terminal."""
+
+    def show(self, heading: str) -> None:
+        if (now := time.monotonic()) < self.due or self.covered:
+            return
+        spent = "" if self.share is None else f", {min(self.share, 1):.0%} of the work allowed"
+        text, end = f"{heading}{self.text} ({now - self.begun:.0f} s{spent})", "\n"
+        if sys.stderr.isatty():  # a line that wraps cannot be drawn over
+            text = text[: shutil.get_terminal_size().columns - 1]
+            text, end, self.width = "\r" + text.ljust(self.width), "", len(text)
+        self.due = now + (max(_LOG_SECONDS, (now - self.begun) / 4) if end else _REDRAW_SECONDS)
+        print(text, end=end, file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        if self.width:
+            print("\r" + " " * self.width, end="\r", file=sys.stderr, flush=True)
+        self.width = 0
 
 
 @dataclass(frozen=True)
 class _Settings:
-    n_jobs: int = -1
-    progress: bool | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    line: _Line | None = None
+    heading: str = ""
 
 
 _current = ContextVar("settings", default=_Settings())  # noqa: B039 (frozen)
 
 
 @contextmanager
-def settings(n_jobs: int | None = None, progress: bool | None = None, **unknown: Any) -> Iterator[None]:
-    """Apply a public call's options to all the work under it. None keeps the caller's choice."""
-    for name in unknown:
-        raise InputError(f"there is no option {name}=; the options are n_jobs= and progress=")
-    yes_or_no(progress, "progress")
-    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
-        raise InputError(f"n_jobs must be a number of workers, or -1 for every core; got {n_jobs!r}")
-    chosen: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress}
-    token = _current.set(replace(_current.get(), **{k: v for k, v in chosen.items() if v is not None}))
+def _changed(**changes: Any) -> Iterator[None]:
+    token = _current.set(replace(_current.get(), **changes))
     try:
         yield
     finally:
         _current.reset(token)
+
+
+@contextmanager
+def settings(
+    n_jobs: int | None = None, progress: bool | None = None, effort: float | None = None, **unknown: Any
+) -> Iterator[None]:
+    """Apply a public call's options to all the work under it. None keeps the caller's choice."""
+    for name in unknown:
+        raise InputError(f"there is no option {name}=; the options are n_jobs=, progress= and effort=")
+    yes_or_no(progress, "progress")
+    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
+        raise InputError(f"n_jobs must be a number of workers, or -1 for every core; got {n_jobs!r}")
+    require(
+        effort is None or (isinstance(effort, Real) and not isinstance(effort, bool) and 0 < effort < np.inf),
+        "effort must be a number above 0, which multiplies the work allowed",
+        effort,
+    )
+    given = {"n_jobs": n_jobs, "progress": progress, "effort": effort}
+    line = _current.get().line or _Line()
+    try:
+        with _changed(options=options() | {k: v for k, v in given.items() if v is not None}, line=line):
+            yield
+    finally:
+        if _current.get().line is None:
+            line.clear()
+
+
+def options() -> dict[str, Any]:
+    """Those that the callers have chosen, for work that is put off until later."""
+    return dict(_current.get().options)
+
+
+def effort() -> float:
+    """What the work allowed is multiplied by."""
+    return float(options().get("effort", 1))
+
+
+def _shows_progress() -> bool:
+    wanted = options().get("progress")
+    return sys.stderr.isatty() or "ipykernel" in sys.modules if wanted is None else bool(wanted)
+
+
+def status(text: str | None = None, *, share: float | None = None) -> None:
+    """Say what the call is doing, or what share of its work it has spent. What is not given stays as it was.
+
+    Nothing shows in the first seconds. Then a terminal has one line, redrawn, and a log gets one now and then.
+    """
+    current = _current.get()
+    if (line := current.line) and _shows_progress():
+        line.text, line.share = text or line.text, line.share if share is None else share
+        line.show(current.heading)
+
+
+def heading(text: str) -> AbstractContextManager[None]:
+    """Open each status within this block with the text."""
+    return _changed(heading=f"{text}: ")
 
 
 def generator(seed: Seed) -> np.random.Generator:
@@ -72,12 +156,10 @@ def streams(rng: np.random.Generator, count: int) -> list[np.random.Generator]:
     return rng.spawn(count)
 
 
-def tracked(items: Iterable[T], total: int | None, description: str) -> Iterator[T]:
-    """The items, with a bar on standard error once they have taken a second."""
+def tracked(items: Iterable[T], total: int | None, description: str | None) -> Iterator[T]:
+    """The items, with a bar on standard error once they have taken a second, if they have a description."""
     iterator, deadline, done = iter(items), time.monotonic() + _QUIET_SECONDS, 0
-    wanted = _current.get().progress
-    if wanted is None:
-        wanted = sys.stderr.isatty() or "ipykernel" in sys.modules
+    wanted, line = description and _shows_progress(), _current.get().line or _Line()
     for done, item in enumerate(iterator, 1):
         yield item
         if wanted and done != total and time.monotonic() > deadline:
@@ -92,12 +174,17 @@ def tracked(items: Iterable[T], total: int | None, description: str) -> Iterator
         console.print(f"{description} …")
         yield from iterator
         return
-    with Progress(console=console, transient=True) as bar:
-        yield from bar.track(iterator, total=total, completed=done, description=description)
+    line.clear()
+    covered, line.covered = line.covered, True
+    try:
+        with Progress(console=console, transient=True) as bar:
+            yield from bar.track(iterator, total=total, completed=done, description=str(description))
+    finally:
+        line.covered = covered
 
 
 def parallel(
-    function: Callable[[Any], T], pieces: Sequence[Any], description: str, light: bool = False
+    function: Callable[[Any], T], pieces: Sequence[Any], description: str | None, light: bool = False
 ) -> Iterator[T]:
     """function(piece) for each piece, in order, on the active joblib backend.
 
@@ -106,7 +193,7 @@ def parallel(
     from joblib import Parallel, delayed
     from joblib.parallel import get_active_backend
 
-    n_jobs = _current.get().n_jobs
+    n_jobs = options().get("n_jobs", -1)
     if (
         n_jobs == 1
         or len(pieces) < 2
@@ -114,11 +201,13 @@ def parallel(
     ):
         return tracked(map(function, pieces), len(pieces), description)
     run = Parallel(n_jobs, prefer="threads", return_as="generator")
-    return tracked(run(delayed(_alone)(function, piece) for piece in pieces), len(pieces), description)
+    calls = [delayed(_alone)(function, piece, effort()) for piece in pieces]
+    return tracked(run(calls), len(pieces), description)
 
 
-def _alone(function: Callable[[Any], T], piece: Any) -> T:
-    with settings(n_jobs=1, progress=False):
+def _alone(function: Callable[[Any], T], piece: Any, effort: float) -> T:
+    """A worker inherits no settings."""
+    with settings(n_jobs=1, progress=False, effort=effort):
         return function(piece)
 
 

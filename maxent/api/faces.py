@@ -146,10 +146,13 @@ def solve(
     method: str | None = None,
     solver: Any = None,
     seed: work.Seed = None,
+    effort: float | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Fit:
     """The maximum-entropy ensemble on `space` whose means are the targets: −∂lnZ/∂θ = x̄.
+
+    `effort` multiplies the work that chains may do before they give up.
 
     >>> solve(Space(3), {"f(1)": 1.8, "f(2)": 0.0648}).theta.round(4).tolist()
     [-0.2912, 0.9951]
@@ -158,5 +161,5 @@ def solve(
     check_taper(taper, stats.terms)
     seed = work.fixed(seed)
     problem = Problem([Group(Model(space, stats))], target).tapered(taper)
-    with work.settings(n_jobs, progress):
+    with work.settings(n_jobs, progress, effort):
         return Fit(stats.terms, [estimate(problem, method, solver, work.generator(seed))], seed=seed)

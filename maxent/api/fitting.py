@@ -23,6 +23,7 @@ def fit(
     method: str | None = None,
     solver: Any = None,
     seed: work.Seed = None,
+    effort: float | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Fit:
@@ -31,6 +32,7 @@ def fit(
     Without `space`, each complex keeps its own vertices and is cut to the highest dimension that the
     terms read. With `layered=True`, each dimension is fitted given the one below, as in Δ.
     `taper` constrains the spread too: True, some of the terms, or {term: τ}.
+    `effort` multiplies the work that chains may do before they give up.
     """
     terms, layered = as_terms(terms), yes_or_no(layered, "layered")
     observed = Observed.of(data, terms, space)
@@ -42,7 +44,7 @@ def fit(
         (observed.problem(own, layer).tapered(taper) for layer, own in layers.items()),
         work.generator(seed),
     )
-    with work.settings(n_jobs, progress):
+    with work.settings(n_jobs, progress, effort):
         estimates = [estimate(problem, method, solver, rng) for problem in problems]
         return Fit(terms, estimates, observed, list(layers) if layered else None, seed)
 

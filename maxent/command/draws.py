@@ -19,6 +19,7 @@ def sample(
     output: Annotated[
         Path | None, Option(help="Save the draws: draw.json, or draw-1.json and so on.")
     ] = None,
+    effort: o.Effort = None,
     json: o.Json = False,
 ) -> None:
     """Draw complexes on N vertices, and show their f-vectors."""
@@ -26,7 +27,7 @@ def sample(
 
     from maxent.reports.report import Report
 
-    ensemble = _ensemble(where, theta, delta)
+    ensemble = _ensemble(where, theta, delta, effort)
     draws = ensemble.sample(count, method=method, **vars(running))
     for number, c in enumerate(draws if output else (), 1):
         assert output is not None
@@ -44,11 +45,11 @@ def sample(
     )
 
 
-def _ensemble(where: o.SpaceOptions, theta: list[str] | None, delta: str | None) -> Any:
+def _ensemble(where: o.SpaceOptions, theta: list[str] | None, delta: str | None, effort: float | None) -> Any:
     if bool(theta) == bool(delta):
         raise maxent.InputError('give either θ, as in "f(1)=4" "f(2)=5.5", or --delta 0.1,0.5')
     if theta:
-        return maxent.Ensemble(where.space(), o.assignments(theta))
+        return maxent.Ensemble(where.space(), o.assignments(theta), effort=effort)
     if where.flag or where.any_vertices:
         raise maxent.InputError("--delta fixes its own space, so --flag and --any-vertices do not apply")
     return maxent.Delta(where.n, str(delta).split(","), max_dim=where.max_dim)  # type: ignore[arg-type]

@@ -20,6 +20,7 @@ class Modelling:
     taper: o.Taper = False
     method: o.Method = None
     solver: o.Solver = None
+    effort: o.Effort = None
 
     def fit(self, source: Source, running: o.Running) -> Any:
         """The fit to a data file; or the file's own, if it is a saved fit."""
@@ -44,6 +45,7 @@ class Modelling:
             taper=self.taper,
             method=self.method,
             solver=self.solver,
+            effort=self.effort,
             **vars(running),
         )
 
@@ -85,12 +87,19 @@ def solve(
     taper: o.Taper = False,
     method: o.Method = None,
     solver: o.Solver = None,
+    effort: o.Effort = None,
     json: o.Json = False,
 ) -> None:
     """Find θ for given means, on the complexes with N vertices."""
     outputs.check()
     found = maxent.solve(
-        where.space(), o.assignments(targets), taper=taper, method=method, solver=solver, **vars(running)
+        where.space(),
+        o.assignments(targets),
+        taper=taper,
+        method=method,
+        solver=solver,
+        effort=effort,
+        **vars(running),
     )
     _show(found, json)
     outputs.write(found)
@@ -104,13 +113,14 @@ def compare(
         str | None, Option(help="Whose distributions to compare; by default f(1) to f(3).")
     ] = None,
     plot: Annotated[Path | None, Option(help="Save the figure here.")] = None,
+    effort: o.Effort = None,
     json: o.Json = False,
 ) -> None:
     """Compare Δ(N; P…) with the Λ that has the same mean simplex counts."""
     from maxent.reports.summary import as_dict
 
     delta = maxent.Delta(n, p)
-    lam = delta.to_lambda(**vars(running))
+    lam = delta.to_lambda(effort=effort, **vars(running))
     found = maxent.compare(delta, lam, terms, names=("Δ", "Λ"), **vars(running))
     if plot:
         o.save_figure(found.plot(), plot)

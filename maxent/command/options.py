@@ -16,6 +16,7 @@ from maxent.files.plain import plain
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Method = Annotated[str | None, Option(help="auto, exact or mcmc.")]
 Solver = Annotated[str | None, Option(help="newton, lbfgs or adam.")]
+Effort = Annotated[float | None, Option(help="Multiplies the work that chains may do; by default 1.")]
 Taper = Annotated[bool, Option("--taper", help="Constrain each term's spread as well as its mean.")]
 Vertices = Annotated[int, Argument(metavar="N", help="The number of vertices.")]
 

@@ -27,10 +27,14 @@ from observables.terms.term import Terms
 class Ensemble(Distribution):
     """P(C) = exp(−θ·x(C)) / Z on a space (equation 3.4 of Zuev, Eisenberg and Krioukov).
 
+    `effort` multiplies the work that its chains may do, whenever they come to run.
+
     >>> uniform = Ensemble(Space(3), {"f(1)": 0.0, "f(2)": 0.0})
     >>> round(1 / uniform.prob(Complex([(1, 2, 3)])))
     9
     """
+
+    _effort: float | None = None
 
     def __init__(
         self,
@@ -39,15 +43,16 @@ class Ensemble(Distribution):
         *,
         method: str | None = None,
         seed: work.Seed = 0,
+        effort: float | None = None,
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> None:
         stats, vector = assigned(theta, checked(space).frame, "theta")
-        with work.settings(n_jobs, progress):
+        with work.settings(n_jobs, progress, effort):
             self._law: Law = law_for(
                 Model(space, stats), vector, method=method, seed=int(work.generator(seed).integers(2**63))
             )
-        self.space = space
+        self.space, self._effort = space, effort
 
     @classmethod
     def of(cls, law: Law) -> Ensemble:
@@ -111,7 +116,9 @@ class Ensemble(Distribution):
                     "single moves need not connect this boundary law's face; draw it with the default method"
                 )
             model = own.model.on(map(np.sign, own.model.face)) if method == "mcmc" else own.model
-            self._others[method] = in_full(law.model, choose_engine(model, method).law(own.theta), law.theta)
+            with work.settings(effort=self._effort):
+                other = choose_engine(model, method).law(own.theta)
+            self._others[method] = in_full(law.model, other, law.theta)
         return self._others[method]
 
     def _values(

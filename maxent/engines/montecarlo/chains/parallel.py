@@ -20,8 +20,9 @@ def each_chain(task: Callable[[int, Chain], T], chains: list[Chain], effort: flo
     """task(index, chain) for each chain, in parallel if `effort` repays it. Chains that travelled are put back."""
     if effort < _WORTH_A_THREAD:
         return [task(*numbered) for numbered in enumerate(chains)]
+    work.status()
     chains[:], results = zip(
-        *work.parallel(partial(_with_chain, task), [*enumerate(chains)], "Running chains"), strict=True
+        *work.parallel(partial(_with_chain, task), [*enumerate(chains)], None), strict=True
     )
     return list(results)
 
