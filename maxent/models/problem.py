@@ -34,6 +34,9 @@ class Problem:
 
     groups: Sequence[Group]
     target: np.ndarray
+    start: np.ndarray | None = None
+    """A finite θ that is thought to be near the answer, such as that of a neighbouring target."""
+    unreduced: Problem | None = None
 
     @classmethod
     def of_data(cls, groups: Sequence[Group]) -> Problem:
@@ -45,6 +48,11 @@ class Problem:
     def model(self) -> Model:
         """The first; the others have the same components."""
         return self.groups[0].model
+
+    @property
+    def stated(self) -> Problem:
+        """In the user's own terms and units, for messages."""
+        return self.unreduced or self
 
     @property
     def models(self) -> list[Model]:
@@ -71,9 +79,9 @@ class Problem:
             )
 
     def with_models(self, models: Sequence[Model]) -> Problem:
-        return Problem(
-            [Group(model, group.observed) for model, group in zip(models, self.groups, strict=True)],
-            self.target,
+        return replace(
+            self,
+            groups=[Group(model, group.observed) for model, group in zip(models, self.groups, strict=True)],
         )
 
     def tapered(self, choice: Any) -> Problem:
@@ -92,6 +100,7 @@ class Problem:
     def reduced(self) -> Problem:
         """In a basis, data are measured again, since their totals have already lost the digits that matter."""
         groups = [Group(model.reduced, observed) for model, observed in self.groups]
+        start = None if self.start is None else self.model.reduced_theta(self.start)
         if self.model.basis and groups[0].observed:
-            return Problem.of_data(groups)
-        return Problem(groups, self.model.reduced_values(self.target)[0])
+            return replace(Problem.of_data(groups), start=start, unreduced=self)
+        return Problem(groups, self.model.reduced_values(self.target)[0], start, self)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from maxent import work
 from maxent.engines.independent.logistic import Logistic
 from maxent.engines.montecarlo.budget import Budget
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
@@ -69,16 +70,23 @@ def pseudo_likelihood(
 
 
 def first_theta(
-    model: ChainModel, target: np.ndarray, observed: Sequence[Complex], rng: np.random.Generator
+    model: ChainModel,
+    target: np.ndarray,
+    observed: Sequence[Complex],
+    rng: np.random.Generator,
+    start: np.ndarray | None = None,
 ) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
     """θ near the answer for one space, the layers of a complex near the target, and a rough inverse covariance.
 
     A taper holds the chain there meanwhile, however unstable the model; its pull is what moves θ.
+    A `start` takes the place of the first guess.
     """
     explicit = ChainModel(replace(model.source, taper=None), sum_out=False) if model.summed else model
     theta, free = independent_theta([model], [1], target), ~explicit.fixed
     if model.is_small:  # chains there go wherever θ sends them, so Newton's method needs no escort
-        return (theta + 2 * model.upper_counts) * free, random_layers(model, 0, rng), np.zeros(0)
+        theta = theta + 2 * model.upper_counts if start is None else start
+        return theta * free, random_layers(model, 0, rng), np.zeros(0)
+    work.status("Finding a first θ")
     chain = new_chain(
         explicit,
         explicit.layers_of(observed[0]) if observed else random_layers(explicit, 0, rng),
@@ -99,6 +107,7 @@ def first_theta(
     allowance = Budget.for_size(max(chain.sweep, abs(target).max())).limit / 400
 
     def advance(theta: np.ndarray) -> np.ndarray:
+        work.status()
         hamiltonian = explicit.hamiltonian(theta, taper)
         chain.tune(hamiltonian)
         records = chain.run(
@@ -106,5 +115,7 @@ def first_theta(
         )
         return records[:, :COUNT].mean(axis=0) if len(records) else explicit.value(chain.layers())
 
-    theta = approximate(advance, target, theta * free, response + pull, 30 if observed else 80)
+    theta, rounds = (theta, 30 if observed else 80) if start is None else (start, 30)
+    theta = approximate(advance, target, theta * free, response + pull, rounds)
+    work.status("Running chains")
     return theta, chain.layers()[: model.dims.stop], response + pull * bool(model.taper)
