@@ -25,13 +25,17 @@ class MonteCarloEngine(Engine):
         return not model.space.where
 
     def law(self, theta: np.ndarray, seed: int = 0) -> Law:
-        from maxent.engines.montecarlo.law import SampledLaw
+        from maxent.engines.montecarlo.deferred import DeferredLaw
 
-        return SampledLaw(self.model, theta, seed)
+        return DeferredLaw(self.model, theta, seed)
 
     @classmethod
     def solve(cls, engines: Sequence[Any], problem: Problem, solver: Any, rng: np.random.Generator) -> Solved:
+        from maxent.engines.montecarlo.recomputing import refuse_slow_fit
+        from maxent.engines.montecarlo.saturation import refuse_ill_posed
         from maxent.engines.montecarlo.solving import solve_by_chains
 
         problem.refuse_past(MAX_SAMPLED_PARAMETERS, "a fit by Monte Carlo")
+        refuse_slow_fit(problem)
+        refuse_ill_posed(problem)
         return solve_by_chains(problem, solver, rng)
