@@ -10,10 +10,6 @@ SHIFT = 0.01
 """The minor phase must move some mean by more than this share."""
 
 
-OTHER_MODELS = (
-    "Try layered=True (Δ, each dimension given the one below), taper=True (which constrains the spread too), "
-    "or gw_s_star in place of a count of triangles"
-)
 _BINS = 24
 _STRAYS = 30
 

@@ -17,7 +17,7 @@ from scipy.stats import binom
 
 import solvers
 from maxent import work
-from maxent.engines.montecarlo.budget import Budget
+from maxent.engines.montecarlo.budget import Budget, OutOfWork
 from maxent.engines.montecarlo.chains.chain import EVERYWHERE
 from maxent.engines.montecarlo.chains.chain_model import INFINITE, ChainModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
@@ -136,7 +136,7 @@ class FlatSampler:
     def _spend(self, moves: float) -> None:
         self.budget.spent += moves
         if self.budget.left < 0:
-            raise ConvergenceError(
+            raise OutOfWork(
                 f"chains seldom crossed between the emptiest and the fullest complex in {self.budget.spent:.0e} moves"
             )
 
@@ -186,7 +186,7 @@ class FlatSampler:
             found = self._weighted(theta, hamiltonian, parts, copies)
             if not np.isfinite(found.mixture.samples[0].log_weights).any():  # the face has not been seen yet
                 continue
-            patient = self.budget.spent - begun < FLAT.patience
+            patient = self.budget.spent - begun < work.effort() * FLAT.patience
             if not final or _is_believed(found, FLAT.wanted_size if patient else STOPPING.least_size):
                 return found
             if len(parts) == FLAT.most_parts:  # begin again with longer strides, and the weights just learnt

@@ -13,7 +13,7 @@ from typing import Any, cast
 import numpy as np
 
 from maxent.engines.interface import Law, plain_descriptions
-from maxent.engines.montecarlo.budget import Budget
+from maxent.engines.montecarlo.budget import Budget, OutOfWork
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.moves import PENALTY
 from maxent.engines.montecarlo.chains.settings import FLAT, PHASES, STEERING
@@ -105,7 +105,12 @@ class SampledLaw(ChainLaw):
                     self.theta
                 )
         except ConvergenceError as error:
-            raise ConvergenceError(f"{error}. A fit with layered=True or taper=True may be easier") from None
+            more = (
+                "Try a greater effort="
+                if isinstance(error, OutOfWork)
+                else "A fit with layered=True or taper=True may have no such phase"
+            )
+            raise ConvergenceError(f"{error}. {more}") from None
         with suppress(ConvergenceError):
             if len(phases := explore(model, hamiltonian, Budget(STEERING.plain_work), rng)) == 1:
                 found = Samples(phases, sampled(phases, self.theta, rng, final=True), 0 * self.theta, model)

@@ -7,7 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from maxent.engines.montecarlo.budget import Budget
+from maxent import work
+from maxent.engines.montecarlo.budget import Budget, OutOfWork
 from maxent.engines.montecarlo.chains.chain import EVERYWHERE, Chain
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
@@ -128,7 +129,7 @@ class Phase:
         if (
             self.model.is_small
             and discord > STOPPING.frozen_r_hat
-            and self.budget.spent - begun > STOPPING.frozen_work
+            and self.budget.spent - begun > work.effort() * STOPPING.frozen_work
         ):
             raise self._unmixed([*self.records])
 
@@ -149,7 +150,7 @@ class Phase:
         if self.records.shape[1] >= 8:
             seen = Convergence(self.records)
             text += f"; R-hat was {seen.worst_r_hat:.2f} and the effective sample size {seen.least_size:.0f}"
-        return ConvergenceError(f"the chains did not mix in {self.budget.spent:.0e} moves{text}")
+        return OutOfWork(f"the chains did not mix in {self.budget.spent:.0e} moves{text}")
 
     def settle(self, hamiltonian: Hamiltonian, may_part: bool = False) -> None:
         """Run for ever longer until the chains agree with one another and with their own past."""
@@ -198,7 +199,7 @@ class Phase:
         `rough` ones, which only steer a fit and are never reported.
         """
         chains, spacing, begun = len(self.chains), max(round(self.tau_int / 3), 1), self.budget.spent
-        patience = min(self.budget.left / 5, STOPPING.patience)
+        patience = min(self.budget.left / 5, work.effort() * STOPPING.patience)
         least = max(16, 2 * self.model.stats.size // chains)  # a covariance needs more draws than statistics
         if (
             self._begun

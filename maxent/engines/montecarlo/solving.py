@@ -13,8 +13,9 @@ import numpy as np
 import solvers
 from maxent import work
 from maxent.engines.interface import Solved
+from maxent.engines.montecarlo.advice import advice
 from maxent.engines.montecarlo.boundary import Hull
-from maxent.engines.montecarlo.budget import Budget
+from maxent.engines.montecarlo.budget import Budget, OutOfWork
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.moves import PENALTY
 from maxent.engines.montecarlo.chains.parallel import branched
@@ -31,7 +32,6 @@ from maxent.engines.montecarlo.law import SampledLaw
 from maxent.engines.montecarlo.phase import Escaped, Phase
 from maxent.engines.montecarlo.samples import Samples, sampled
 from maxent.engines.montecarlo.solved import SolvedByChains
-from maxent.engines.phases import OTHER_MODELS
 from maxent.models.problem import Problem
 from observables.errors import TooLargeError
 from solvers.errors import ConvergenceError
@@ -84,13 +84,9 @@ def solve_by_chains(problem: Problem, solver: Any, rng: np.random.Generator) -> 
     try:
         return _fit(problem, solver, rng)
     except (ConvergenceError, TooLargeError) as error:
-        others = (
-            "Try layered=True, a larger τ, or gw_s_star in place of a count of triangles"
-            if not problem.model.is_linear
-            else OTHER_MODELS
-        )
-        advice = "" if "layered=True" in str(error) else f". {others}"
-        raise type(error)(f"the model could not be fitted by Monte Carlo: {error}{advice}") from None
+        hint = advice(problem, isinstance(error, OutOfWork))
+        kind = TooLargeError if isinstance(error, TooLargeError) else ConvergenceError
+        raise kind(f"the model could not be fitted by Monte Carlo: {error}{hint}") from None
 
 
 class _OnSide(Exception):  # noqa: N818
@@ -133,7 +129,7 @@ class _Fit:
         self.models = [ChainModel(each.on(hull.face)) for each in problem.models]
         work.status("Finding a first θ")
         starts = [
-            first_theta(model, centre, group.observed, rng)
+            first_theta(model, centre, group.observed, rng, problem.start)
             for model, centre, group in zip(self.models, hull.centres, problem.groups, strict=True)
         ]
         self.theta, _, self.response = starts[int(np.argmax([model.capacity for model in self.models]))]

@@ -124,5 +124,5 @@ def test_a_pooled_fit():
 def test_impossible_targets_on_a_large_space():
     with pytest.raises(maxent.InfeasibleError, match=r"3 f\(2\) ≤ 48 f\(1\)"):
         maxent.solve(Space(50, 2), {"f(1)": 10, "f(2)": 500})
-    with pytest.raises(ConvergenceError, match="Try layered"):
+    with pytest.raises(ConvergenceError, match="Try taper=True"):
         maxent.solve(Space(12, 1), {"f(1)": 5, "gw_s_star(0)": 8}, seed=1)
