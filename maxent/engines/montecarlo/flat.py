@@ -146,17 +146,19 @@ class FlatSampler:
         work.status("Flattening the histogram")
         while True:
             moves, turns, goal = 0, 0, 1
-            while turns < 4:
-                bias, before = self._bias(self.gain), chain.work
-                records, _ = chain.walk(
-                    hamiltonian, bias, 20, spacing := max(self.trip // 100, size**2 // 20, 50)
+            while turns < 4 or moves < FLAT.visits * np.isfinite(self.log_weights).sum():
+                bias, before, spacing = (
+                    self._bias(self.gain),
+                    chain.work,
+                    max(self.trip // 100, size**2 // 20, 50),
                 )
+                records, _ = chain.walk(hamiltonian, bias, 20, spacing)
                 self._spend(chain.work - before)
                 self.level = min(self.level, (records[:, :COUNT] @ self.model.normal).min())
                 moves += 20 * spacing
-                if bias.visits.reshape(self.shape)[self.ends[goal]].any():
+                if bias.visits.reshape(self.shape)[self.ends[goal], ..., 0].any():
                     turns, goal = turns + 1, 1 - goal
-            self.trip = moves // 2
+            self.trip = 2 * moves // turns
             if self.gain * moves < FLAT.settled * np.isfinite(self.log_weights).sum():
                 return
             self.gain /= 4
@@ -184,13 +186,21 @@ class FlatSampler:
             parts.append(each_chain(task, self.chains, moves))  # type: ignore[arg-type]
             self._spend(sum(each.work for each in self.chains) - before)
             found = self._weighted(theta, hamiltonian, parts, copies)
-            if not np.isfinite(found.mixture.samples[0].log_weights).any():  # the face has not been seen yet
+            if not (
+                np.isfinite(found.mixture.samples[0].log_weights).any() and np.isfinite(found.anchor).any()
+            ):
+                self.gain, parts = (
+                    16 * self.gain,
+                    [],
+                )  # the weights keep chains from the face or the emptiest complex
+                self.learn(theta)
                 continue
             patient = self.budget.spent - begun < work.effort() * FLAT.patience
             if not final or _is_believed(found, FLAT.wanted_size if patient else STOPPING.least_size):
                 return found
             if len(parts) == FLAT.most_parts:  # begin again with longer strides, and the weights just learnt
                 self.retarget(found, 0 * theta)
+                self.learn(theta)
                 parts, moves = [], 2 * FLAT.most_parts * moves
 
     def _weighted(
@@ -242,7 +252,7 @@ class FlatSampler:
             np.bincount(cells, shares, count) / 2 + FLAT.anchored * (total + heat == self.ends[0])
         )
         self.log_weights += np.log(self.aim / aim) - rises
-        self.aim, self.gain = aim, self.gain * 3 ** min(0.5 + abs(rise - rises[cells]).mean(), 4)
+        self.aim, self.gain = aim, min(self.gain * 3 ** min(0.5 + abs(rise - rises[cells]).mean(), 4), 1)
 
 
 def _stretches(
@@ -305,6 +315,7 @@ def solve_by_reweighting(
 ) -> tuple[SampledSolution, list[WeightedSamples]]:
     """Solve on weighted samples, and sample again at the answer until it lies within their reach."""
     target, names, final = problem.target, list(problem.model.stats.names), False
+    theta = theta / max(abs(theta).max() / FLAT.longest_step, 1)
     for _ in range(FLAT.rounds):
         found = [
             each.sample(theta, copies, FLAT.trips[final], final)
@@ -325,7 +336,9 @@ def solve_by_reweighting(
         ):
             if solution and final:
                 raise ConvergenceError(f"every draw has {broken[0].text(names)}, but the targets do not")
-            final = True
+            theta, final = theta / 2, solution is not None
+            for sampler in samplers:
+                sampler.gain = 1.0
             continue
         step, shift = solution.finite_theta, folded(theta, relations) - theta
         reached = all(_resolves(each, step) for each in mixtures) and aim is target

@@ -199,6 +199,8 @@ class Flat:
     """Per unit of height above a face; the bands' weights do the rest."""
     settled: float = 2.0
     """Learning ends when two round trips add less than this to a cell's log-weight."""
+    visits: int = 200
+    """The fewest moves per cell in a stage of learning."""
     anchored: float = 0.1
     """The share of the time spent in the emptiest complex, from which ln Z is measured."""
     trips: tuple[int, int] = (6, 30)
