@@ -155,7 +155,7 @@ class _Fit:
         )
         if len(full) < len(self.models):
             return self._in_phases()
-        rare = ((problem.target > 0) & (problem.target < STEERING.rare * sum(problem.copies))).any()
+        rare = any((problem.target > 0) & (problem.target < STEERING.rare * sum(problem.copies)))
         with suppress(Escaped, ConvergenceError):
             if rare:
                 raise Escaped

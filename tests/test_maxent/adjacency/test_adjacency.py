@@ -158,7 +158,7 @@ def test_swaps_keep_the_law():
         after.append(model.programme.complex(chain.layers()))
     assert_drawn_from(after, graphs, chances)
     assert (
-        chain.x == pytest.approx(model.value(after[-1]))
+        chain.x == pytest.approx(model.value(chain.layers()))
         and np.mean([a != b for a, b in zip(before, after, strict=True)]) > 0.5
     )
 

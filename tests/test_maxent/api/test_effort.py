@@ -29,10 +29,10 @@ def test_effort_multiplies_the_budget_in_workers_too():
     [
         lambda effort: maxent.fit(KARATE, "f(1) + gw_s_star(0.5)", seed=1, effort=effort),
         lambda effort: maxent.solve(Space(30, 1), {"f(1)": 40, "gw_s_star(0.5)": 15}, seed=1, effort=effort),
-        lambda effort: maxent.Delta(5, [0.5, 0.5]).to_lambda(method="mcmc", seed=1, effort=effort),
+        lambda effort: maxent.Delta(20, [0.2, 0.2]).to_lambda(method="mcmc", seed=1, effort=effort),
         lambda effort: Ensemble(Space(30, 1), THETA, effort=effort).log_z,
         lambda effort: Ensemble(Space(30, 1), THETA, effort=effort).sample(1, seed=1),
-        lambda effort: Ensemble(Space(5, 1), THETA, effort=effort).sample(1, seed=1, method="mcmc"),
+        lambda effort: Ensemble(Space(30, 1), {"f(1)": 1}, effort=effort).sample(1, seed=1, method="mcmc"),
     ],
 )
 def test_effort_reaches_the_chains(call):

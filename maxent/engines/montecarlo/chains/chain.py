@@ -183,7 +183,7 @@ class SparseChain(Chain):
 
     def _energy(self, hamiltonian: Hamiltonian, counted: np.ndarray) -> moves.Energy:
         field, taper = (
-            np.full(self.state.top + 1, hamiltonian.upper),
+            np.full(self.state.top + 1, hamiltonian.upper, float),
             hamiltonian.taper or Taper(*np.zeros((2, len(self.x)))),
         )
         field[self.dims[0]] = hamiltonian.lowest + hamiltonian.theta @ counted

@@ -79,12 +79,10 @@ class Poset(NamedTuple):
             np.cumsum([0, *map(len, own)]),
             np.repeat([rows.shape[1] for rows in own], [*map(len, own)]),
         )
-        vertices, around = (
-            np.concatenate(
-                [np.pad(rows, [(0, 0), (0, sizes.max() - rows.shape[1])]) for rows in own if len(rows)]
-            ),
-            [[] for _ in sizes],
-        )  # type: ignore[var-annotated]
+        vertices = np.concatenate(
+            [np.pad(rows, [(0, 0), (0, sizes.max() - rows.shape[1])]) for rows in own if len(rows)]
+        )
+        around: list[list[int]] = [[] for _ in sizes]
         for below, rows, start, first in zip(own, own[1:], ends, ends[1:], strict=False):
             for simplex, faces in enumerate((face_positions(below, rows, n) + start).tolist(), first):
                 around[simplex] += faces
