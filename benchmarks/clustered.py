@@ -4,7 +4,6 @@ Name `plain`, `tapered` or `peer` to run only those. Each fit has its own proces
 An answer is checked by fresh chains from new starts, whose means must meet the data's within their errors.
 """
 
-import multiprocessing
 import os
 import warnings
 from dataclasses import replace
@@ -13,7 +12,7 @@ os.environ |= {"RAYON_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 import networkx as nx
 import numpy as np
-from harness import DATA, run, timed
+from harness import DATA, in_child, run
 
 import maxent
 from maxent import work
@@ -82,26 +81,11 @@ def table(title, limit, job, *options):
     maxent.fit(
         nx.karate_club_graph(), [*MODELS][1], taper=True, seed=1, n_jobs=1
     )  # children inherit the kernels
-    context = multiprocessing.get_context("fork")
     print(f"{title}, in {limit} s each")
     for name, c in networks():
         for terms in MODELS:
-            ear, mouth = context.Pipe(duplex=False)
-            child = context.Process(target=job, args=(mouth.send, c, terms, *options))
-            child.start()
-            mouth.close()
-            seconds, outcome = timed(lambda ear=ear: heard(ear, limit))
-            check = heard(ear, CHECK_SECONDS) if outcome != "out of time" else ""
-            child.kill()
-            child.join()
+            seconds, outcome, check = in_child(job, (c, terms, *options), limit, CHECK_SECONDS)
             print(f"{name:<16}{terms:<38}{seconds:>6.1f} s  {outcome}  {check}", flush=True)
-
-
-def heard(ear, limit):
-    try:
-        return ear.recv() if ear.poll(limit) else "out of time"
-    except EOFError:
-        return ""
 
 
 def plain():

@@ -1,6 +1,7 @@
 """Timing helpers that the benchmark scripts share."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -41,6 +42,27 @@ def fresh(code, setup="import maxent", **environment):
         [sys.executable, "-c", script], env=os.environ | environment, stdout=subprocess.PIPE, check=True
     )
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def in_child(job, arguments, limit, check_limit):
+    """Seconds, outcome and check, from a `job(send, *arguments)` that is stopped at the time limits."""
+    context = multiprocessing.get_context("fork")
+    ear, mouth = context.Pipe(duplex=False)
+    child = context.Process(target=job, args=(mouth.send, *arguments))
+    child.start()
+    mouth.close()
+    seconds, outcome = timed(lambda: _heard(ear, limit))
+    check = _heard(ear, check_limit) if outcome != "out of time" else ""
+    child.kill()
+    child.join()
+    return seconds, outcome, check
+
+
+def _heard(ear, limit):
+    try:
+        return ear.recv() if ear.poll(limit) else "out of time"
+    except EOFError:
+        return ""
 
 
 def report(job, seconds, peer=None, peer_seconds=None, gigabytes=None):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from maxent.engines.montecarlo.advice import alternatives
 from maxent.estimation.result import Result
 from maxent.reports.report import Block, Report, p_value_text, with_error
 from observables.errors import TooLargeError
@@ -137,11 +138,12 @@ def redrawn_mean(fit: Result) -> np.ndarray:
 
 
 def _phases_note(fit: Result) -> str:
-    count = len(fit.phases)
+    count, mixed = len(fit.phases), max(fit.estimates, key=lambda each: len(each.phases[0]))
+    others = ", or ".join(alternatives(mixed.problem))
     return (
         f"This ensemble has {'two' if count == 2 else count} phases, with almost no complexes between them. It meets "
         "the targets only on average, so a typical draw need not resemble them, and p-values would mislead."
-    )
+    ) + f" Try {others}." * bool(others)
 
 
 def notes(fit: Result) -> Iterator[str]:

@@ -15,7 +15,7 @@ _MORE_EFFORT = 4  # halves the errors; a smaller step seldom changes the outcome
 def advice(problem: Problem, out_of_work: bool = False) -> str:
     """Sentences to append to an error, each after ". "; or nothing. `out_of_work` if the budget ended the fit."""
     problem = problem.stated
-    options, sentences = list(_options(problem, out_of_work)), []
+    options, sentences = list(alternatives(problem, out_of_work)), []
     if found := saturated(problem):
         sentences += [f"Note that {'; '.join(each.evidence for each in found)}", remedy(problem, found)]
     if options:
@@ -23,7 +23,7 @@ def advice(problem: Problem, out_of_work: bool = False) -> str:
     return "".join(f". {each}" for each in sentences)
 
 
-def _options(problem: Problem, out_of_work: bool) -> Iterator[str]:
+def alternatives(problem: Problem, out_of_work: bool = False) -> Iterator[str]:
     model, has_data = problem.model, bool(problem.groups[0].observed)
     stats = model.stats
     if _has_layers(model):

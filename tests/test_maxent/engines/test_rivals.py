@@ -31,23 +31,53 @@ def busy(c):
     return (np.bincount(c.rows(1).ravel()) >= 2).sum()
 
 
-METASTABLE = {
-    "partite": lambda: maxent.fit(KARATE, "f(1) + phi(2) + cliques(4)", seed=1),
-    "clique on all 300": lambda: maxent.solve(
-        Space(300, 1), {"f(1)": 900, "phi(2)": 80}, taper="f(1)", seed=1
-    ),
-    "clique on all 2,100": lambda: maxent.solve(
-        Space(2100, 1), {"f(1)": 6000, "phi(2)": 60, "a(1,2)": 0}, seed=1
-    ),
-    "filled up to dimension 2": lambda: Ensemble(Space(110, 3), {"f(1)": -1, "f(2)": 5, "f(3)": -0.5}).log_z,
-    "like vertex": lambda: (
-        Ensemble(
-            Space(40, 1, attributes=groups(15, 25)), {"f(1)": 15, 'match("g", 1)': -10, "phi(2)": -0.8}
-        ).log_z
-    ),
-    "at random": lambda: maxent.solve(Space(100, 1), {"f(1)": 50, busy: 5}, seed=1),
-    "clique on all 20,000": lambda: Ensemble(Space(20_000, 1), {"f(1)": 9, "phi(2)": -0.002}).sample(1),
-}
+def test_a_partite_phase_beside_the_data():
+    fit = maxent.fit(KARATE, "f(1) + phi(2) + cliques(4)", seed=1)
+    assert fit.status == "two-phase" and "3-partite" in fit.phases["description"].iloc[-1]
+    assert fit.ensemble.log_prob(Complex(nx.complete_multipartite_graph(11, 11, 12))) < 0
+    assert_means(fit.ensemble.simulate(fit.terms, 4000, seed=1), fit.target)
+
+
+def test_a_clique_under_a_taper():
+    fit = maxent.solve(Space(300, 1), {"f(1)": 900, "phi(2)": 80}, taper="f(1)", seed=1)
+    assert "a clique on" in fit.phases["description"].iloc[-1]
+    for size in (20, 60, 80, 100, 300):
+        assert fit.ensemble.log_prob(Complex(combinations(range(1, size + 1), 2), range(1, 301))) < 0
+
+
+def test_a_phase_that_is_full_up_to_a_dimension():
+    """Given the complete 2-skeleton, tetrahedra are independent."""
+    found = Ensemble(Space(110, 3), {"f(1)": -1, "f(2)": 5, "f(3)": -0.5})
+    truth = comb(110, 2) - 5 * comb(110, 3) + comb(110, 4) * np.logaddexp(0, 0.5)
+    assert abs(found.log_z - truth) < 4 * found.error["log_z"] + 1e-3
+
+
+def test_a_phase_that_follows_an_attribute():
+    """The clique on the larger group has nearly all the weight."""
+    space = Space(40, 1, attributes=groups(15, 25))
+    found = Ensemble(space, {"f(1)": 15, 'match("g", 1)': -10, "phi(2)": -0.8})
+    clique = -5 * comb(25, 2) + 0.8 * comb(25, 3)
+    assert clique < found.log_z < clique + 1 and found.mean("f(1)").item() == pytest.approx(300, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("targets", "theta", "log_z"),
+    [
+        ({"f(1)": 50, busy: 5}, [2.0771, 4.8424], 106.0163),
+        ({"f(1)": 30, "gw_degree(0)": 25}, [3.0896, 2.3397], 4.5502),
+    ],
+)
+def test_degree_terms_against_inclusion_and_exclusion(targets, theta, log_z):
+    fit = maxent.solve(Space(100, 1), targets, seed=1)
+    assert fit.theta.tolist() == pytest.approx(theta, abs=0.02)
+    assert abs(fit.log_z - log_z) < 4 * fit.error.log_z
+
+
+def test_a_phase_too_large_to_visit_is_refused_with_its_rival():
+    with pytest.raises(ConvergenceError, match="metastable.*clique on all 2,100"):
+        maxent.solve(Space(2100, 1), {"f(1)": 6000, "phi(2)": 60, "a(1,2)": 0}, seed=1)
+    with pytest.raises(ConvergenceError, match="metastable.*clique on all 20,000"):
+        Ensemble(Space(20_000, 1), {"f(1)": 9, "phi(2)": -0.002}).sample(1)
 
 
 CELLS = pd.DataFrame({"a": np.arange(160) % 2, "b": np.arange(160) // 2 % 2}, range(1, 161))
@@ -55,25 +85,25 @@ CHEAP = obs.weighted(dict.fromkeys(combinations(range(3, 61, 4), 2), 1.0))
 
 
 @pytest.mark.parametrize(
-    ("space", "theta"),
+    ("space", "theta", "clique"),
     [
         (
             Space(160, 1, attributes=CELLS),
             {"f(1)": 17.8, 'match("a")': -8, 'match("b")': -8, "phi(2)": -0.18},
+            range(1, 161, 4),
         ),
-        (Space(80, 1), {"degree(1)": np.where(np.arange(80) % 6 == 2, 3, 40), "phi(2)": -2}),
-        (Space(60, 1), {"f(1)": 60, CHEAP: -54, "phi(2)": -1.6}),
+        (
+            Space(80, 1),
+            {"degree(1)": np.where(np.arange(80) % 6 == 2, 3, 40), "phi(2)": -2},
+            range(3, 81, 6),
+        ),
+        (Space(60, 1), {"f(1)": 60, CHEAP: -54, "phi(2)": -1.6}, range(3, 61, 4)),
     ],
 )
-def test_cliques_on_cheap_edges_are_found(space, theta):
-    with pytest.raises(ConvergenceError, match="metastable.*(clique|like pair)"):
-        Ensemble(space, theta).mean("f(1)")
-
-
-@pytest.mark.parametrize("rival", METASTABLE)
-def test_a_metastable_phase_is_refused_with_its_rival(rival):
-    with pytest.raises(ConvergenceError, match=f"metastable.*{rival}"):
-        METASTABLE[rival]()
+def test_cliques_on_cheap_edges_are_found(space, theta, clique):
+    found = Ensemble(space, theta)
+    assert found.mean("f(1)").item() > 0.95 * comb(len(clique), 2)
+    assert found.log_prob(Complex(combinations(clique, 2), space.vertices)) < 4 * found.error["log_z"] + 1e-9
 
 
 def test_a_complex_that_outweighs_the_chains_is_an_error_and_never_a_probability():

@@ -1,0 +1,85 @@
+"""Λ above dimension 2: flat histograms, star moves, and mixtures of any number of phases."""
+
+import numpy as np
+import pytest
+from truth import assert_means
+
+import maxent
+import observables as obs
+from maxent import Complex, Delta, Ensemble, Space
+from maxent.engines.montecarlo import log_z
+from maxent.engines.montecarlo.chains.chain import Chain
+from maxent.engines.montecarlo.chains.sampler import new_chain
+
+
+@pytest.fixture(scope="module")
+def mixture():
+    return Delta(20, [0.5, 0.6, 0.5]).to_lambda(seed=1)
+
+
+def test_a_mixture_in_three_dimensions(mixture):
+    assert mixture.theta.tolist() == pytest.approx([1.370, 1.228, 0.874], abs=0.02)
+    assert mixture.entropy == pytest.approx(286.8, abs=0.5)
+    assert mixture.status == "two-phase" and mixture.phases["description"].str.contains("of 190 edges").all()
+    assert_means(mixture.ensemble.simulate(mixture.terms, 2000, seed=1), mixture.target)
+
+
+def test_a_mixture_is_saved_and_compared(mixture, tmp_path):
+    mixture.save(tmp_path / "fit.json")
+    loaded, delta = maxent.load(tmp_path / "fit.json"), Delta(20, [0.5, 0.6, 0.5])
+    assert loaded.phases.equals(mixture.phases) and loaded.summary() == mixture.summary()
+    assert loaded.ensemble.sample(5, seed=1) == mixture.ensemble.sample(5, seed=1)
+    found = maxent.compare(delta, loaded, count=100, seed=1)
+    assert found.kl == pytest.approx(mixture.entropy - delta.entropy)
+
+
+def test_a_flat_histogram_in_three_dimensions():
+    fit = Delta(12, [0.8, 0.8, 0.5]).to_lambda(seed=1)
+    assert fit.theta.tolist() == pytest.approx([1.398, 0.554, 0.586], abs=0.02)
+    assert fit.entropy == pytest.approx(156.8, abs=0.5)
+
+
+def test_every_dimension_on_seven_vertices():
+    exact, sampled = (Delta(7, [0.8] * 6).to_lambda(method=method, seed=1) for method in ("exact", "mcmc"))
+    assert (abs(sampled.theta - exact.theta) < 4 * sampled.error.theta).all()
+    assert abs(sampled.entropy - exact.entropy) < 4 * sampled.error.entropy
+
+
+@pytest.mark.parametrize("top", [2, 3, 4])
+def test_star_moves_keep_the_law(top):
+    """The term on one simplex keeps the top dimension from being summed out."""
+    theta = {obs.f(1): 0.9, obs.f(2): -0.2, obs.f(3): 0.3, obs.f(4): 0.1}
+    theta = dict([*theta.items()][:top]) | {obs.a(*range(1, top + 2)): 0.0}
+    exact, sampled = (Ensemble(Space(6, top), theta, method=method) for method in ("exact", "mcmc"))
+    model, rng = sampled.law.chained, np.random.default_rng(1)
+    chain = new_chain(model, model.base, rng)
+    assert isinstance(chain, Chain)
+    chain.has_stars = True
+    records = chain.run(model.hamiltonian(sampled.law.theta), 20_000, 30)
+    assert_means(records[:, :top].reshape(100, -1, top).mean(axis=1), exact.mean([*theta][:top]))
+
+
+def test_log_z_from_a_complete_skeleton():
+    theta = {"f(1)": -1.6, "f(2)": 0.5, "f(3)": -0.2}
+    exact, samples = Ensemble(Space(7, 3), theta), Ensemble(Space(7, 3), theta, method="mcmc").law.samples
+    (phase,), rng = samples.phases, np.random.default_rng(1)
+    while not (path := log_z._ordered_path(phase, exact.law.theta, rng)):
+        phase.run(phase.model.hamiltonian(exact.law.theta), 1, 5)
+    found, error = log_z._integral(*path, rng, rough=False)
+    assert abs(found - exact.log_z) < 4 * error
+
+
+def test_pooled_sizes_with_two_phases():
+    data = [Complex([range(1, 8), (7, 8), (9, 10)]), Complex([(1, 2, 3), (3, 4), (5, 6), (7, 8), (8, 9)])]
+    exact, sampled = (maxent.fit(data, "f(1) + f(2)", method=method, seed=1) for method in ("exact", "mcmc"))
+    assert sampled.status == exact.status == "two-phase"
+    assert (abs(sampled.theta - exact.theta) < 4 * sampled.error.theta).all()
+    assert abs(sampled.log_likelihood - exact.log_likelihood) < 4 * sampled.error.log_likelihood
+
+
+def test_pooled_sizes_past_the_tables():
+    data = [Delta(n, [0.3, 0.5]).sample(1, seed=1)[0] for n in (25, 30)]
+    fit = maxent.fit(data, "f(1) + f(2)", seed=1)
+    assert fit.status == "two-phase"
+    draws = [each.simulate(fit.terms, 2000, seed=i) for i, each in enumerate(fit.ensembles)]
+    assert_means(sum(draws), fit.target)
