@@ -152,6 +152,8 @@ def trial(seed):
         distances = job()
     except ConvergenceError as error:
         outcome, detail = "refused", str(error)
+    except maxent.InfeasibleError as error:
+        outcome, detail = "wrong", str(error)
     else:
         worst = max(distances, key=distances.get)
         outcome = "wrong" if distances[worst] > WRONG else "right"

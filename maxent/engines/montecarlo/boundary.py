@@ -53,12 +53,23 @@ class Hull:
         self._tested: list[np.ndarray] = []
         self.sides = [side for side in _counting_sides(models, copies, self.target) if self._can_leave(side)]
         self.sides += _independent_sides(self.models, copies, self.target, self.sides)
+        self._proven = len(self.sides)
         self.surrounded = self.searched.sum() > _MOST_SEARCHED
         """Whether there is no further side to look for."""
 
     @property
     def face(self) -> tuple[np.ndarray, ...]:
         return tuple(side.direction for side in self.sides)
+
+    def drops_side(self, mixtures: Sequence[Mixture]) -> bool:
+        """Whether draws have broken a side that the search accepted. It goes, with those that rest on it."""
+        for index, side in enumerate(self.sides[self._proven :], self._proven):
+            for place, mixture in enumerate(mixtures):
+                if (_heights(self._gaps(place, rows := mixture.table().rows), side.direction) < 0).any():
+                    self._add(place, rows)
+                    self.sides, self._tested, self.surrounded = self.sides[:index], [], False
+                    return True
+        return False
 
     def is_on_side(
         self, mixtures: Sequence[Mixture], theta: np.ndarray, states: Callable[[], States], slow: bool

@@ -34,7 +34,7 @@ from maxent.engines.montecarlo.samples import Samples, sampled
 from maxent.engines.montecarlo.solved import SolvedByChains
 from maxent.models.problem import Problem
 from observables.errors import TooLargeError
-from solvers.errors import ConvergenceError
+from solvers.errors import ConvergenceError, InfeasibleError
 from solvers.families.samples import Mixture, Sample
 from solvers.newton import inverse
 from solvers.sampling import RULES, NewtonSteps, SampledSolution, Steps, solve_by_sampling
@@ -90,7 +90,7 @@ def solve_by_chains(problem: Problem, solver: Any, rng: np.random.Generator) -> 
 
 
 class _OnSide(Exception):  # noqa: N818
-    """The target has been found to lie on one more side of the hull."""
+    """The sides of the hull on which the target lies are not those that were supposed."""
 
 
 def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> Solved:
@@ -145,7 +145,7 @@ class _Fit:
         def states() -> list[list[np.ndarray]]:
             return [each.phases[0].chains[0].layers() for each in self.runs] or self.states
 
-        if self.hull.is_on_side(mixtures, theta, states, slow):
+        if self.hull.drops_side(mixtures) or self.hull.is_on_side(mixtures, theta, states, slow):
             raise _OnSide
 
     def solved(self) -> tuple[SampledSolution, Sequence[Samples]]:
@@ -253,7 +253,12 @@ class _Fit:
                 model.statistics(records, theta, self.rng) - aim,
                 log_weights=(1 - felt) * records[..., PENALTY],
             )
-            solution = solvers.solve(Mixture([sample]).table(), 0 * aim, names=problem.model.stats.names)
+            try:
+                solution = solvers.solve(Mixture([sample]).table(), 0 * aim, names=problem.model.stats.names)
+            except InfeasibleError:
+                raise ConvergenceError(
+                    "the taper is so stiff that draws do not surround the targets"
+                ) from None
             theta = theta + solution.finite_theta
         variances = (
             Mixture([sample._replace(log_weights=(1 - 1 / stiff.softening) * records[..., PENALTY])])
