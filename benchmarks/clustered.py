@@ -78,9 +78,7 @@ def ergmx_fit(send, c, terms):
 
 def table(title, limit, job, *options):
     """A line for each network and model. `job` sends its outcome, and then perhaps a check of it."""
-    maxent.fit(
-        nx.karate_club_graph(), [*MODELS][1], taper=True, seed=1, n_jobs=1
-    )  # children inherit the kernels
+    maxent.fit(nx.karate_club_graph(), [*MODELS][1], taper=True, seed=1, n_jobs=1)  # compiles the kernels
     print(f"{title}, in {limit} s each")
     for name, c in networks():
         for terms in MODELS:

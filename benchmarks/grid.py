@@ -29,7 +29,7 @@ def solved(send, delta, exact):
 
 
 def table(cases, exact=False):
-    maxent.Delta(7, [0.8] * 6).to_lambda(method="mcmc", seed=1, n_jobs=1)  # children inherit the kernels
+    maxent.Delta(7, [0.8] * 6).to_lambda(method="mcmc", seed=1, n_jobs=1)  # compiles the kernels
     count = 0
     for n, dims, p in cases:
         seconds, outcome, check = in_child(solved, (maxent.Delta(n, [p] * dims), exact), SECONDS, SECONDS)

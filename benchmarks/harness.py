@@ -46,7 +46,7 @@ def fresh(code, setup="import maxent", **environment):
 
 def in_child(job, arguments, limit, check_limit):
     """Seconds, outcome and check, from a `job(send, *arguments)` that is stopped at the time limits."""
-    context = multiprocessing.get_context("fork")
+    context = multiprocessing.get_context("spawn")  # a fork can deadlock once JAX has threads
     ear, mouth = context.Pipe(duplex=False)
     child = context.Process(target=job, args=(mouth.send, *arguments))
     child.start()

@@ -42,6 +42,10 @@ class Rules:
 RULES = Rules()
 
 
+class Stalled(ConvergenceError):
+    """The chains mix, but no step brings their means to the target."""
+
+
 @dataclass(frozen=True, eq=False)
 class SampledSolution:
     """`solution.log_z` is relative to the sampled θ, which lies `step` away."""
@@ -95,7 +99,7 @@ def solve_by_sampling(draw: Draw, start: np.ndarray, steps: Steps) -> SampledSol
         theta, final = found
     mean, target = total_mean(mixtures), steps.target
     worst = int(np.argmax(abs(mean - target) / np.maximum(abs(target), 1e-12)))
-    raise ConvergenceError(
+    raise Stalled(
         f"θ did not settle in {steps.most_rounds} rounds of sampling: the last had mean {steps.names[worst]} = "
         f"{mean[worst]:.6g} against a target of {target[worst]:.6g}"
     )
@@ -125,7 +129,7 @@ class NewtonSteps(Steps):
         broken = [each for each in relations.values() if each.slack(target, 1e-9) != 0]
         self.stuck = (self.stuck + 1) * bool(broken)
         if self.stuck > RULES.stuck_rounds:
-            raise ConvergenceError(
+            raise Stalled(
                 f"every draw has {broken[0].text(self.names)}, but the targets do not. "
                 "Chains cannot reach the complexes that they ask for, if there are any"
             )

@@ -192,12 +192,16 @@ class SolvedEstimate(Estimate):
             weights, means = self.laws[0].phases
             return (weights, self.problem.copies[0] * means) if len(weights) > 1 else single
         split = [(copies, *law.phases) for copies, law in zip(self.problem.copies, self.laws, strict=True)]
-        mixed = np.array([copies * (len(weights) > 1) for copies, weights, _ in split])
-        if not mixed.any():
+        if (most := max(len(weights) for _, weights, _ in split)) == 1:
             return single
-        weights = np.average([each[[0, -1]] for _, each, _ in split], axis=0, weights=mixed)
-        means = np.sum([copies * each[[0, -1]] for copies, _, each in split], axis=0)
-        return (weights, means) if matters(weights, means) else single
+        weights = np.sum([copies * each for copies, each, _ in split if len(each) == most], axis=0)
+        nearest = np.linspace(0, 1, most)
+        means = np.sum(
+            [copies * each[np.rint(nearest * (len(each) - 1)).astype(int)] for copies, _, each in split],
+            axis=0,
+        )
+        weights /= weights.sum()
+        return (weights, means) if most > 2 or matters(weights, means) else single
 
     @cached_property
     def diagnostics(self) -> np.ndarray:

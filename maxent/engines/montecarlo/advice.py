@@ -9,6 +9,7 @@ from maxent.engines.montecarlo.saturation import remedy, saturated
 from maxent.models.model import Model
 from maxent.models.problem import Problem
 
+_STIFF = 0.1  # such a τ already holds a count to within a few units
 _MORE_EFFORT = 4  # halves the errors; a smaller step seldom changes the outcome
 
 
@@ -32,9 +33,11 @@ def alternatives(problem: Problem, out_of_work: bool = False) -> Iterator[str]:
         elif stats.counts_only:
             yield "layered probabilities in place of targets (Delta, which needs no chains)"
     if model.taper:
-        yield "a larger τ, as taper={term: τ}"
+        if model.taper.tau.max() < _STIFF:
+            yield "a larger τ, as taper={term: τ}"
+        yield "no taper (phases are then solved as a mixture)"
     elif len(problem.groups) == 1 and not (stats.per_vertex | stats.is_covariate).all():
-        yield "taper=True (which constrains the spread too)"
+        yield "taper=True in fit or solve (which constrains the spread too)"
     if triangles := _triangle_counts(model):
         yield f"gw_s_star in place of {' and '.join(triangles)}"
     if out_of_work:

@@ -96,8 +96,12 @@ class FlatSampler:
         budget: Budget,
         rng: np.random.Generator,
         rare: bool = False,
+        mean: np.ndarray | None = None,
     ) -> None:
-        """With `rare` targets, cells also tell the highest dimension. Else that would only add dead ends."""
+        """With `rare` targets, cells also tell the highest dimension; else that would only add dead ends.
+
+        A `mean` that is known tells how low the face lies, which a walk may otherwise never find.
+        """
         self.model, self.budget, self.rng = model, budget, rng
         self.coolness = np.array(FLAT.coolness if walk_length(model, layers) <= FLAT.tempered else [1.0])
         self.chains = [UmbrellaChain(model, layers, rng)]
@@ -107,7 +111,10 @@ class FlatSampler:
         self.ends = sum(map(len, model.base)), total
         self.log_weights, self.aim = np.full(self.shape, np.nan).ravel(), np.ones(self.shape).ravel()
         """`aim` is how often each cell should be visited, beside an ordinary one."""
-        self.level, self.trip, self.gain = np.inf if model.normal.any() else 0.0, 0, 1.0
+        self.level = (
+            np.inf if mean is None and model.normal.any() else 0.0 if mean is None else model.level(mean)
+        )
+        self.trip, self.gain = 0, 1.0
         self.empty = self.chains[0].layers()
 
     def _softened(self, theta: np.ndarray) -> Hamiltonian:
@@ -154,7 +161,10 @@ class FlatSampler:
                 )
                 records, _ = chain.walk(hamiltonian, bias, 20, spacing)
                 self._spend(chain.work - before)
-                self.level = min(self.level, (records[:, :COUNT] @ self.model.normal).min())
+                if (lowest := (records[:, :COUNT] @ self.model.normal).min()) < self.level - 1e-6:
+                    # The bands now hold other complexes, which the old weights could shut out.
+                    self.level, self.gain, self.log_weights[:] = lowest, 1.0, np.nan
+                    moves, turns = 0, 0
                 moves += 20 * spacing
                 if bias.visits.reshape(self.shape)[self.ends[goal], ..., 0].any():
                     turns, goal = turns + 1, 1 - goal

@@ -196,12 +196,13 @@ def solve_mixture(
 ) -> tuple[SampledSolution, list[Samples]]:
     """Step θ by the phases, each taken as normal, and by the bounds; give chains to any bound that then has weight."""
     target, names, final = problem.target, list(problem.model.stats.names), False
+    share = STEERING.share
     for _ in range(STEERING.mixture_rounds):
         mixtures = [
             each.sample(theta, final, copies) if each.phases else Mixture([], copies)
             for each, copies in zip(landscapes, problem.copies, strict=True)
         ]
-        step, reach, wanted, weights = _step(landscapes, mixtures, theta, target)
+        step, reach, wanted, weights = _step(landscapes, mixtures, theta, target, share)
         if is_sampled := all(each.samples for each in mixtures):
             examine(mixtures, theta, False)
         if (
@@ -217,6 +218,8 @@ def solve_mixture(
                 ]
             final = False
             continue
+        if final and not wanted and reach < 1:
+            share /= 4  # the phases alone cannot meet the targets, so a light rival matters
         for landscape, mixture, own in zip(landscapes, mixtures, weights, strict=True):
             landscape.drop(own[: len(mixture.samples)], mixture, theta)
         theta, final = theta + step, is_sampled and reach < RULES.final_distance
@@ -240,7 +243,11 @@ def bounded_theta(landscapes: Sequence[Landscape], problem: Problem, theta: np.n
 
 
 def _step(
-    landscapes: Sequence[Landscape], mixtures: Sequence[Mixture], theta: np.ndarray, target: np.ndarray
+    landscapes: Sequence[Landscape],
+    mixtures: Sequence[Mixture],
+    theta: np.ndarray,
+    target: np.ndarray,
+    share: float = STEERING.share,
 ) -> tuple[np.ndarray, float, list[tuple[Landscape, Rival]], list[np.ndarray]]:
     """The step; its length in standard deviations; the rivals that have weight at its end; and all weights."""
     sampled = all(each.samples for each in mixtures)
@@ -272,9 +279,7 @@ def _step(
             axis=1
         )
         shares = np.maximum(shares, weights)[len(mixture.samples) :]
-        wanted += [
-            (landscape, own[i][1]) for i in np.argsort(-shares)[: PHASES.most] if shares[i] > STEERING.share
-        ]
+        wanted += [(landscape, own[i][1]) for i in np.argsort(-shares)[: PHASES.most] if shares[i] > share]
     return (
         step * min(each.limit(step) for each in blends),
         reach,

@@ -119,8 +119,8 @@ class SampledLaw(ChainLaw):
                     return found
         return self._flat(full)
 
-    def _flat(self, full: list[np.ndarray]) -> Samples:
-        sampler = FlatSampler(self.chained, full, Budget.for_size(0), self._rng(6))
+    def _flat(self, full: list[np.ndarray], mean: np.ndarray | None = None) -> Samples:
+        sampler = FlatSampler(self.chained, full, Budget.for_size(0), self._rng(6), mean=mean)
         sampler.retarget(sampler.sample(self.theta, 1, FLAT.trips[0], False), 0 * self.theta)
         return sampler.sample(self.theta, 1, FLAT.trips[1], True)
 
@@ -132,7 +132,7 @@ class SampledLaw(ChainLaw):
         with suppress(ConvergenceError):
             if is_mild(self.chained, self.theta):
                 return samples.log_z(self.theta, self._rng(5))
-        return self._flat(full).log_z(self.theta, self._rng(5))
+        return self._flat(full, self.mean).log_z(self.theta, self._rng(5))
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -149,15 +149,21 @@ class SampledLaw(ChainLaw):
     @cached_property
     def error(self) -> dict[str, float]:
         error, energy = self.log_z_with_error[1], self.samples.errors(np.append(self.theta, 1)[:, None])[0]
-        return {"log_z": error, "entropy": float(np.hypot(error, energy))}
+        return {
+            "log_z": error,
+            "entropy": float(np.linalg.norm([error, energy, *(self._unseen * self.theta)])),
+        }
 
     @cached_property
     def mean_error(self) -> np.ndarray:
-        # What was seen a few times or never may still occur about once in so many draws.
+        return np.hypot(self.samples.errors(np.eye(len(self.theta) + 1)[:, :-1]), self._unseen)
+
+    @cached_property
+    def _unseen(self) -> np.ndarray:
+        """An error in each mean: what was seen a few times or never may still occur about once in so many draws."""
         rows = self.samples.rows
         rare = ((rows != np.median(rows, axis=0)).sum(axis=0) < _SELDOM) & ~self.chained.fixed
-        floor = rare * 3 * np.maximum(np.ptp(rows, axis=0), 1) / self.samples.size
-        return np.hypot(self.samples.errors(np.eye(len(self.theta) + 1)[:, :-1]), floor)
+        return rare * 3 * np.maximum(np.ptp(rows, axis=0), 1) / self.samples.size
 
     @cached_property
     def phases(self) -> tuple[np.ndarray, np.ndarray]:

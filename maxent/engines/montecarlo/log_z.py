@@ -24,7 +24,7 @@ from maxent.engines.montecarlo.chains.chain_model import INFINITE, ChainModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.moves import COUNT, PENALTY, SHAPE, UPPER
 from maxent.engines.montecarlo.chains.parallel import branched, each_chain
-from maxent.engines.montecarlo.chains.sampler import new_chain, random_layers
+from maxent.engines.montecarlo.chains.sampler import expected_defects, new_chain, random_layers
 from maxent.engines.montecarlo.chains.settings import INTEGRATION
 from maxent.engines.montecarlo.phase import Phase
 from maxent.spaces.space import Space
@@ -183,17 +183,32 @@ def _field(energies: np.ndarray, trials: np.ndarray, count: float) -> float:
     return brentq(lambda field: trials @ expit(-energies - field) - count, -reach, reach)
 
 
+def _one_complex(
+    phase: Phase, hamiltonian: Hamiltonian, rng: np.random.Generator
+) -> tuple[list[np.ndarray] | None, float]:
+    """The complex to which the phase may keep, and its neighbours' weight. A path would never see such a phase move."""
+    model, is_full = phase.model, phase.count > phase.model.capacity / 2
+    if phase.rival and phase.rival.layers and phase.defects < INTEGRATION.dilute:
+        return phase.rival.layers, phase.defects
+    is_at_end = abs(phase.count - is_full * model.capacity) < INTEGRATION.dilute
+    if not is_at_end or model.normal.any() or (is_full and len(model.dims) > 1):
+        return None, np.inf
+    layers = random_layers(model, is_full, rng)
+    return layers, expected_defects(model, layers, hamiltonian)
+
+
 def log_partition(
     phase: Phase, theta: np.ndarray, rng: np.random.Generator, rough: bool = False
 ) -> tuple[float, float]:
     """ln Z and its standard error, for a little more work than the phase's sample took; or a `rough` look."""
     model, hamiltonian = phase.model, phase.model.hamiltonian(theta)
     anchored = phase.rival and phase.rival.arrangements if phase.is_anchored else 0
-    if phase.rival and phase.rival.layers and phase.defects < INTEGRATION.dilute:
-        x, layers = model.value(phase.rival.layers), phase.rival.layers
+    layers, defects = _one_complex(phase, hamiltonian, rng)
+    if layers and defects < INTEGRATION.dilute:
+        x = model.value(layers)
         energy = hamiltonian.energy(x) + hamiltonian.vertex_penalty(layers) - INFINITE * x @ model.normal
-        return (anchored or 0) + phase.defects - energy, float(
-            np.hypot(phase.defects / 3, INTEGRATION.anchor_error * bool(anchored))
+        return (anchored or 0) + defects - energy, float(
+            np.hypot(defects / 3, INTEGRATION.anchor_error * bool(anchored))
         )
     work.status("Integrating ln Z")
     if ordered := _ordered_path(phase, theta, rng):

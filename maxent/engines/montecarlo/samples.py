@@ -103,7 +103,8 @@ class Samples:
             [each[1:3] for each in self.mixture.samples]
         )  # all have been integrated
         total = logsumexp(values) + self.mixture.table().log_z_and_mean(self.step)[0]
-        return total, float(np.linalg.norm(self.weights * errors))
+        reweighting = self.errors(np.append(self.step, 0)[:, None])[0]
+        return total, float(np.linalg.norm([*(self.weights * errors), reweighting]))
 
     @cached_property
     def _motifs(self) -> np.ndarray:
@@ -130,9 +131,14 @@ class Samples:
             own = self.chances * (self.labels == label)
             count, upper = (own @ self.column(index) / own.sum() for index in (COUNT, UPPER))
             text = f"about {count:,.0f} of {model.capacity:,} {lowest}"
-            text += f", with {upper:,.0f} higher simplices up to dimension {model.dims[-1]}" * (
-                len(model.dims) > 1
+            higher = (
+                f"dimension {model.dims[1]}" if len(model.dims) == 2 else f"dimensions up to {model.dims[-1]}"
             )
+            text += f", {upper:,.0f} simplices of {higher}" * (len(model.dims) > 1)
+            if model.per_top is not None and model.per_top.any():
+                k = int(abs(model.per_top).argmax())
+                filled = own @ (self.rows[:, k] - self.column(k)) / own.sum() / model.per_top[k]
+                text += f", and {abs(filled):,.0f} simplices of dimension {model.dims.stop}"
             found.append("; ".join(filter(None, [str(self._motifs[own.argmax()]), text])))
         return found
 

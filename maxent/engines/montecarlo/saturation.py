@@ -54,7 +54,7 @@ def refuse_ill_posed(problem: Problem) -> None:
     found = saturated(problem) if work.effort() <= 1 else []
     if any(each.is_hopeless for each in found):
         raise ConvergenceError(
-            f"the model is ill posed for these data: {'; '.join(each.evidence for each in found)}. "
+            f"the model looks ill posed for these data: {'; '.join(each.evidence for each in found)}. "
             f"{remedy(problem, found)}. To run chains all the same, pass effort=2"
         )
 

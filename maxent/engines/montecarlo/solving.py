@@ -36,8 +36,9 @@ from maxent.models.problem import Problem
 from observables.errors import TooLargeError
 from solvers.errors import ConvergenceError, InfeasibleError
 from solvers.families.samples import Mixture, Sample
+from solvers.geometry.hull import dependencies
 from solvers.newton import inverse
-from solvers.sampling import RULES, NewtonSteps, SampledSolution, Steps, solve_by_sampling
+from solvers.sampling import RULES, NewtonSteps, SampledSolution, Stalled, Steps, solve_by_sampling
 from solvers.stochastic import AveragingSteps
 
 
@@ -166,8 +167,8 @@ class _Fit:
                 return found, samples
         self.runs = []
         samplers = [
-            FlatSampler(model, layers, self.budget, self.rng, rare)
-            for model, layers in zip(self.models, full, strict=True)
+            FlatSampler(model, layers, self.budget, self.rng, rare, centre)
+            for model, layers, centre in zip(self.models, full, self.hull.centres, strict=True)
         ]
         theta = self.theta
         if not rare and max(map(walk_length, self.models, full)) > FLAT.short:
@@ -182,7 +183,7 @@ class _Fit:
         return solve_by_reweighting(samplers, problem, theta, self.solver, self.examine)
 
     def _in_phases(self) -> tuple[SampledSolution, Sequence[Samples]]:
-        theta, settled = self.theta, False
+        theta, settled, stall = self.theta, False, None
         try:
             return self._in_one_phase(self.budget, RULES.rounds)
         except Outweighed as found:
@@ -192,12 +193,19 @@ class _Fit:
         except Escaped:
             if len(theta) > STEERING.many:
                 raise ConvergenceError("chains that began near the targets ran away from them") from None
+        except Stalled as error:  # the targets may lie between this phase and one that no chain has met
+            if len(theta) > STEERING.many:
+                raise
+            stall = error
         landscapes = [
             Landscape(run.model, run.phases if settled else [], layers, self.budget, self.rng)
             for run, layers in zip(self.runs, self.states, strict=True)
         ]
         self.runs = []
-        return solve_mixture(landscapes, self.problem, theta, self.solver, self.examine)
+        try:
+            return solve_mixture(landscapes, self.problem, theta, self.solver, self.examine)
+        except ConvergenceError as error:
+            raise stall or error from None
 
     def _in_one_phase(self, budget: Budget, rounds: int) -> tuple[SampledSolution, list[Samples]]:
         problem, done = self.problem, itertools.count()
@@ -253,8 +261,10 @@ class _Fit:
                 model.statistics(records, theta, self.rng) - aim,
                 log_weights=(1 - felt) * records[..., PENALTY],
             )
+            if len(dependencies(table := Mixture([sample]).table())) >= len(found.solution.dependent):
+                return found, samples  # the relations are the space's own, and not the taper's
             try:
-                solution = solvers.solve(Mixture([sample]).table(), 0 * aim, names=problem.model.stats.names)
+                solution = solvers.solve(table, 0 * aim, names=problem.model.stats.names)
             except InfeasibleError:
                 raise ConvergenceError(
                     "the taper is so stiff that draws do not surround the targets"

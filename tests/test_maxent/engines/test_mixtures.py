@@ -1,7 +1,10 @@
 """Λ above dimension 2: flat histograms, star moves, and mixtures of any number of phases."""
 
+from math import comb
+
 import numpy as np
 import pytest
+from scipy.optimize import minimize
 from truth import assert_means
 
 import maxent
@@ -83,3 +86,24 @@ def test_pooled_sizes_past_the_tables():
     assert fit.status == "two-phase"
     draws = [each.simulate(fit.terms, 2000, seed=i) for i, each in enumerate(fit.ensembles)]
     assert_means(sum(draws), fit.target)
+
+
+def test_pooled_phases_are_all_listed():
+    data = [Delta(n, [0.6, 0.7, 0.6]).sample(1, seed=n)[0] for n in (8, 12, 16)]
+    weights = maxent.fit(data, "f(1) + f(2) + f(3)", seed=1).phases["weight"]
+    assert len(weights) > 1 and weights.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("n", "targets"), [(30, [400, 2500]), (30, [430, 3000]), (40, [700, 6000])])
+def test_targets_between_the_empty_and_the_complete_graph(n, targets):
+    """Both phases are so dilute that ln Z has a closed form."""
+    fit = maxent.solve(Space(n, 2), dict(zip(["f(1)", "f(2)"], targets, strict=True)), seed=1)
+
+    def entropy(theta):
+        gain, pairs = np.logaddexp(0, -theta[1]), comb(n, 2)
+        dense = comb(n, 3) * gain + pairs * (np.logaddexp(0, theta[0] - (n - 2) * gain) - theta[0])
+        return np.logaddexp(pairs * np.logaddexp(0, -theta[0]), dense) + theta @ targets
+
+    truth = minimize(entropy, fit.theta, method="Nelder-Mead", options={"xatol": 1e-7, "fatol": 1e-9})
+    assert (abs(fit.theta - truth.x) < 4 * fit.error.theta).all()
+    assert abs(fit.entropy - truth.fun) < 4 * fit.error.entropy
