@@ -50,7 +50,7 @@ class Landscape:
 
     def add(self, rival: Rival, theta: np.ndarray) -> bool:
         """Give the rival chains of its own, unless they join a phase that is known."""
-        if rival.layers is None:
+        if (rival := rival.build() if rival.build else rival).layers is None:
             raise ConvergenceError(
                 f"the chains are only metastable: {rival.description} has weight, and is too large to visit"
             )

@@ -5,7 +5,7 @@ For any distribution Q, ln Z ≥ S(Q) − E_Q[H]. That needs only the terms' val
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -15,7 +15,7 @@ from scipy.special import comb, expit
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.sampler import random_layers
-from maxent.engines.montecarlo.chains.settings import RIVALS
+from maxent.engines.montecarlo.chains.settings import PHASES, RIVALS
 from maxent.engines.montecarlo.motifs import Ladder, Motif, Motifs, log_choose
 from observables.complexes.filling import candidates, count_candidates
 from observables.complexes.rows import VERTEX, locate, unique_rows
@@ -38,6 +38,8 @@ class Rival:
     motif: Motif | None = None
     planted: bool = False
     """Whether it was added to a typical complex. Its weight is then an estimate, and otherwise a lower bound."""
+    build: Callable[[], Rival] | None = None
+    """For one that was forecast only to save time."""
 
     @property
     def log_weight(self) -> float:
@@ -114,7 +116,7 @@ class Rivals:
                 cost = self._cost(last) * max(self._cost(last) / self._cost(before), 1)
                 rest = ladder.sizes[place:] if ladder.polynomial and not planted else []
                 forecasts = (
-                    [self._forecast(ladder, built, each) for each in rest] if cost > self.limit else []
+                    [self._forecast(ladder, built, each, depth) for each in rest] if cost > self.limit else []
                 )
                 suspect = last.log_weight > before.log_weight or any(
                     each.is_near(self.log_z) for each in forecasts
@@ -188,7 +190,7 @@ class Rivals:
             layers,
         )
 
-    def _forecast(self, ladder: Ladder, built: list[tuple[int, Rival]], size: int) -> Rival:
+    def _forecast(self, ladder: Ladder, built: list[tuple[int, Rival]], size: int, depth: int) -> Rival:
         """Each count goes on as the binomial coefficient C(size, j) that its last step was most like."""
         (small, before), (large, last) = built[-2:]
         origin = self._counts(self.empty)
@@ -200,7 +202,12 @@ class Rivals:
         )
         counts = origin + new * comb(size, order) / comb(large, order)
         x, (simplices, entropy, penalty) = counts[:-3], counts[-3:]
-        return Rival(ladder.describe(size), x, entropy, self.hamiltonian.energy(x) + penalty, simplices, None)
+        found = Rival(
+            ladder.describe(size), x, entropy, self.hamiltonian.energy(x) + penalty, simplices, None
+        )
+        if simplices > PHASES.most_filled:
+            return found
+        return replace(found, build=lambda: self._built(found.description, ladder.build(size), depth, False))
 
     def _counts(self, rival: Rival) -> np.ndarray:
         on_vertices = self.hamiltonian.vertex_penalty(rival.layers or [])
