@@ -10,8 +10,9 @@ demo: .venv/installed
 test: .venv/installed-test
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile
 
+# Two versions of numba that share a cache can corrupt it.
 test-oldest: $(OLDEST)/installed
-	$(OLDEST)/bin/python -m pytest -q -n 2 --dist loadfile
+	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/kernels $(OLDEST)/bin/python -m pytest -q -n 2 --dist loadfile
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
