@@ -100,7 +100,7 @@ def test_what_the_rows_mean(read, text, options, expected):
         ("source,target\n", "no data"),
         (b"\x89PNG\0\1", "binary"),
         ("Zoë,Ann\n".encode("latin-1"), "UTF-8"),
-        (gzip.compress(b"1 2\n")[:-4], "cannot be read"),
+        (gzip.compress(b"1 2\n", mtime=0)[:-4], "cannot be read"),
         ("1 2 3\n2 3 4\n", 'format="groups".*columns='),
         ("1\n2\n3\n", "one column"),
         ("household,source,target\n1,1,2\n", 'by="household".*columns='),
@@ -127,7 +127,7 @@ def test_doubt_is_refused(read, text, message):
 
 def test_it_says_how_it_read(read):
     said = []
-    read(gzip.compress(b"1 2\n2 1\n3 3\n"), tell=said.append)
+    read(gzip.compress(b"1 2\n2 1\n3 3\n", mtime=0), tell=said.append)
     assert re.search(
         "edge list.*1 edge on 2 vertices; merged 1 repeat; dropped 1 self-loop and 1 vertex", said[0]
     )
