@@ -52,7 +52,7 @@ def graph_table():
 
 
 def seven_terms():
-    from scipy_maxentropy import Statistics as PeerModel
+    from scipy_maxentropy import Model as PeerModel
 
     space = maxent.Space(6)
     terms = "f(1) + f(2) + f(3) + f(4) + phi(2) + phi(3) + phi(4)"

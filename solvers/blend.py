@@ -10,6 +10,7 @@ from solvers.families.samples import Mixture
 from solvers.newton import inverse
 
 _TRUSTED = 1.0  # the most that a step may move a phase's mean, beside its size
+_LONGEST, _LONGEST_SHARE = 2.0, 0.15  # of a step: outright, or beside θ where that is large
 _RIDGE = 0.02  # a variance that every statistic is given, beside its size up to 1, so that no step is endless
 
 
@@ -31,6 +32,7 @@ class Blend:
         self.at_theta = np.array(
             [*(each.log_z for each in samples), *(each.entropy - theta @ each.mean for each in bounds)]
         )
+        self.longest = max(_LONGEST, _LONGEST_SHARE * abs(theta).max())
         self.covariances = np.reshape([np.cov(each.rows.T) for each in samples], (-1, size, size))
 
     def _parts(self, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -66,7 +68,7 @@ class Blend:
     def limit(self, step: np.ndarray) -> float:
         """The share of the step over which the phases can be taken as normal."""
         sizes = abs(self.means[: len(self.covariances)]) + 1
-        longest = abs(step).max() / 2 if len(self.covariances) else 0
+        longest = abs(step).max() / self.longest if len(self.covariances) else 0
         return 1 / max((abs(self._felt(step)) / sizes).max(initial=0) / _TRUSTED, longest, 1)
 
 
@@ -74,7 +76,12 @@ def blended_step(blends: Sequence[Blend], target: np.ndarray, centre: np.ndarray
     """The step that minimises ln Z + θ·target, held loosely near `centre`. The blend is cooled on the way."""
     copies, step = [each.copies for each in blends], centre.copy()
     sampled = all(len(each.covariances) for each in blends)
-    ridge = np.maximum(_RIDGE * np.minimum(abs(target), 1), 1e-12) if sampled else (abs(target) + 1e-6) / 4
+    loose = (_LONGEST / blends[0].longest) ** 2
+    ridge = (
+        np.maximum(loose * _RIDGE * np.minimum(abs(target), 1), 1e-12)
+        if sampled
+        else (abs(target) + 1e-6) / 4
+    )
 
     def objective(step: np.ndarray, heat: float) -> float:
         return (

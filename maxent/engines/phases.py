@@ -58,7 +58,8 @@ def phase_labels(
     shown = [
         part
         for part, move in zip(parts, moves, strict=True)
-        if part is major or (move > SHIFT * abs(mean) + 1e-9 * abs(rows).max(axis=0)).any()
+        if part is major
+        or (move > SHIFT * abs(mean) + 1e-9 * chances[part].sum() * abs(rows).max(axis=0)).any()
     ]
     shown.sort(key=lambda part: np.average(keys[-1][part], weights=chances[part]))
     labels = np.full(len(chances), next(i for i, part in enumerate(shown) if part is major))

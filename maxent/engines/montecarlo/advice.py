@@ -41,9 +41,8 @@ def alternatives(problem: Problem, out_of_work: bool = False) -> Iterator[str]:
     if triangles := _triangle_counts(model):
         yield f"gw_s_star in place of {' and '.join(triangles)}"
     if out_of_work:
-        if kernel := kernel_advice(ChainModel(model.by_class)):
-            yield kernel
-        yield f"effort={_MORE_EFFORT * work.effort():g} (which allows more work)"
+        more = f"effort={_MORE_EFFORT * work.effort():g} (which allows more work)"
+        yield kernel_advice(ChainModel(model.by_class)) or more
 
 
 def _has_layers(model: Model) -> bool:

@@ -25,7 +25,7 @@ from maxent.engines.montecarlo.chains.moves import COUNT
 from maxent.engines.montecarlo.chains.parallel import branched, each_chain
 from maxent.engines.montecarlo.chains.sampler import random_layers
 from maxent.engines.montecarlo.chains.settings import FLAT, STOPPING
-from maxent.engines.montecarlo.chains.umbrella import BANDS, Bias, UmbrellaChain
+from maxent.engines.montecarlo.chains.umbrella import BANDS, Bias, LinkUmbrellaChain, UmbrellaChain
 from maxent.engines.montecarlo.convergence import Convergence
 from maxent.engines.montecarlo.draws import PhaseState
 from maxent.engines.montecarlo.samples import Samples
@@ -104,13 +104,15 @@ class FlatSampler:
         """
         self.model, self.budget, self.rng = model, budget, rng
         self.coolness = np.array(FLAT.coolness if walk_length(model, layers) <= FLAT.tempered else [1.0])
-        self.chains = [UmbrellaChain(model, layers, rng)]
+        kind = LinkUmbrellaChain if model.counts_form and len(self.coolness) == 1 else UmbrellaChain
+        self.chains: list[Any] = [kind(model, layers, rng)]
         total, self.dims = sum(map(len, layers)), max(len(layers), 2)
         tops = self.dims + model.summed if rare else 1
         self.shape = (total + 1, tops, BANDS, len(self.coolness))
         self.ends = sum(map(len, model.base)), total
         self.log_weights, self.aim = np.full(self.shape, np.nan).ravel(), np.ones(self.shape).ravel()
         """`aim` is how often each cell should be visited, beside an ordinary one."""
+        self.aim.reshape(self.shape)[-1] += rare * FLAT.anchored * total  # it alone has the rarest simplices
         self.level = (
             np.inf if mean is None and model.normal.any() else 0.0 if mean is None else model.level(mean)
         )
@@ -152,7 +154,7 @@ class FlatSampler:
         chain, hamiltonian, size = self.chains[0], self._softened(theta), self.ends[1] - self.ends[0] + 10
         work.status("Flattening the histogram")
         while True:
-            moves, turns, goal = 0, 0, 1
+            moves, turns, goal, waited = 0, 0, 1, 0
             while turns < 4 or moves < FLAT.visits * np.isfinite(self.log_weights).sum():
                 bias, before, spacing = (
                     self._bias(self.gain),
@@ -165,9 +167,11 @@ class FlatSampler:
                     # The bands now hold other complexes, which the old weights could shut out.
                     self.level, self.gain, self.log_weights[:] = lowest, 1.0, np.nan
                     moves, turns = 0, 0
-                moves += 20 * spacing
+                moves, waited = moves + 20 * spacing, waited + 20 * spacing
                 if bias.visits.reshape(self.shape)[self.ends[goal], ..., 0].any():
-                    turns, goal = turns + 1, 1 - goal
+                    turns, goal, waited = turns + 1, 1 - goal, 0
+                elif waited > FLAT.stuck * max(self.trip, size**2):
+                    self.gain, waited = min(2 * self.gain, 1), 0
             self.trip = 2 * moves // turns
             if self.gain * moves < FLAT.settled * np.isfinite(self.log_weights).sum():
                 return
@@ -176,7 +180,7 @@ class FlatSampler:
     def sample(self, theta: np.ndarray, copies: float, trips: float, final: bool) -> WeightedSamples:
         """About so many round trips; if `final`, as many more as it takes to be believed."""
         self.learn(theta)
-        self.chains[1:] = [branched(self.chains[0], self.rng) for _ in range(3)]  # type: ignore[misc]
+        self.chains[1:] = [branched(self.chains[0], self.rng) for _ in range(3)]
         hamiltonian, parts, begun = self._softened(theta), [], self.budget.spent
         moves, stretches = (
             max(trips * self.trip, FLAT.least_moves * final) / 4,
@@ -193,7 +197,7 @@ class FlatSampler:
                 draws,
                 int(moves / stretches / draws) + 1,
             )
-            parts.append(each_chain(task, self.chains, moves))  # type: ignore[arg-type]
+            parts.append(each_chain(task, self.chains, moves))
             self._spend(sum(each.work for each in self.chains) - before)
             found = self._weighted(theta, hamiltonian, parts, copies)
             if not (
@@ -271,7 +275,7 @@ def _stretches(
     """Each stretch's records, cells and log-weights, and the complex at its end."""
     found = []
     chain.walk(hamiltonian, biases[index], 1, count * draws * spacing // 10)
-    chain.x = chain.programme.stats.value(chain.programme.complex(chain.layers()))
+    chain.refresh(lambda layers: chain.programme.stats.value(chain.programme.complex(layers)))
     for _ in range(count):
         records, cells = chain.walk(hamiltonian, biases[index], draws, spacing)
         found.append((records, cells, biases[index].log_weights[cells], chain.layers()))
@@ -316,6 +320,22 @@ def _resolves(mixture: Mixture, step: np.ndarray) -> bool:
     )
 
 
+def _tamed(theta: np.ndarray, found: SampledSolution) -> np.ndarray:
+    """θ drawn towards 0 along the directions that the sample hardly fixes. Its noise there would raise barriers."""
+    free, tamed = found.solution.free, theta.copy()
+    batches = np.concatenate(
+        [
+            each.copies * batch.mean(axis=1)[:, free] @ found.solution.theta_covariance
+            for each in found.mixtures
+            for batch in np.array_split(each.influences(found.step)[0], FLAT.batches, axis=1)
+        ]
+    )
+    _, spreads, directions = np.linalg.svd(np.nan_to_num(batches) / len(batches), full_matrices=False)
+    kept = 1 / (1 + (spreads.clip(max=1e100) / FLAT.usual_theta) ** 2)
+    tamed[free] -= directions.T @ ((1 - kept) * (directions @ theta[free]))
+    return tamed
+
+
 def solve_by_reweighting(
     samplers: Sequence[FlatSampler],
     problem: Problem,
@@ -355,13 +375,12 @@ def solve_by_reweighting(
         if final and reached and not shift.any():
             sampled = SampledSolution(replace(solution, finite_theta=theta + step), mixtures, step)
             return sampled, [replace(each, step=step) for each in found]
-        step = step * min(1, FLAT.longest_step / max(abs(step).max(), 1e-300)) if not reached else step
+        final = all(_resolves(each, step * 0.8) for each in mixtures) and aim is target
+        step = _tamed(theta + step, SampledSolution(solution, mixtures, step)) - theta
+        step = step if reached else step / max(abs(step).max() / FLAT.longest_step, 1)
         for sampler, each in zip(samplers, found, strict=True):
             sampler.retarget(each, step + shift)
-        theta, final = (
-            theta + step + shift,
-            all(_resolves(each, step * 0.8) for each in mixtures) and aim is target,
-        )
+        theta = theta + step + shift
     raise ConvergenceError(
         f"θ did not settle in {FLAT.rounds} rounds of flat-histogram sampling; the targets may be infeasible"
     )

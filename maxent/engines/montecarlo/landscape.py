@@ -48,6 +48,13 @@ class Landscape:
         self.bounds: list[tuple[Bound, Rival]] = []
         """Lower bounds on ln Z that hold at every θ, each with a complex that attains it."""
 
+    def follow_typical(self, theta: np.ndarray) -> None:
+        """Begin with the phase that a complex near the targets falls into, unless it empties."""
+        self.add(
+            Rival("a complex near the targets", self.model.value(self.typical), 0, 0, 0, self.typical), theta
+        )
+        self.phases = [each for each in self.phases if each.records[:, -1, COUNT].any()]
+
     def add(self, rival: Rival, theta: np.ndarray) -> bool:
         """Give the rival chains of its own, unless they join a phase that is known."""
         if (rival := rival.build() if rival.build else rival).layers is None:
@@ -280,6 +287,9 @@ def _step(
         )
         shares = np.maximum(shares, weights)[len(mixture.samples) :]
         wanted += [(landscape, own[i][1]) for i in np.argsort(-shares)[: PHASES.most] if shares[i] > share]
+    if not sampled:  # a bound says little about a rare target, whose θ it would send far away
+        near = np.clip(theta + step, -STEERING.rare_theta, STEERING.rare_theta)
+        step = np.where((target > 0) & (target < 1), near - theta, step)
     return (
         step * min(each.limit(step) for each in blends),
         reach,

@@ -6,6 +6,7 @@ ln Z is a closed form; each simplex above it, and each hole below it, has its we
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -100,8 +101,8 @@ def _upper_gain(model: ChainModel, hamiltonian: Hamiltonian, pivot: int) -> floa
     return gain
 
 
-def _reference(phase: Phase, hamiltonian: Hamiltonian) -> tuple[float, float]:
-    """The field that gives independent simplices the phase's density, and their ln Z within its window."""
+def _reference(phase: Phase, hamiltonian: Hamiltonian, count: float) -> tuple[float, float]:
+    """The field that gives about `count` independent simplices, and their ln Z within its window."""
     model = phase.model
     whole, normal = model.reference, model.normal - model.coupled_normal
     family = whole.restrict(normal)
@@ -110,7 +111,7 @@ def _reference(phase: Phase, hamiltonian: Hamiltonian) -> tuple[float, float]:
     energies, trials = family.weights @ theta, family.trials
     if not trials.sum():
         return 0.0, float(-theta @ family.offset)
-    count = np.clip(phase.count - forced, 0.25, trials.sum() - 0.25)
+    count = np.clip(count - forced, 0.25, trials.sum() - 0.25)
     field = _field(energies, trials, count)
     log_z = trials @ np.logaddexp(0, -energies - field) - theta @ family.offset - field * forced
     low, high = (np.clip(edge - forced, -1, trials.sum()) for edge in (phase.window[0] - 1, phase.window[1]))
@@ -214,14 +215,18 @@ def log_partition(
     if ordered := _ordered_path(phase, theta, rng):
         log_z, error = _integral(*ordered, rng, rough)
         return log_z, float(np.hypot(error, INTEGRATION.anchor_error * bool(anchored)))
-    field, reference = _reference(phase, hamiltonian)
-    return _integral(
-        phase,
-        Path(model, hamiltonian, field, phase.records[0, -1, :COUNT] @ model.coupled_normal),
-        reference,
-        rng,
-        rough,
-    )
+
+    def starting_at(count: float) -> tuple[float, float]:
+        field, reference = _reference(phase, hamiltonian, count)
+        path = Path(model, hamiltonian, field, phase.records[0, -1, :COUNT] @ model.coupled_normal)
+        return _integral(phase, path, reference, rng, rough)
+
+    # A clustered phase melts at its own density, but not on the way from a greater one.
+    denser = INTEGRATION.denser * phase.count
+    if phase.window[0] > 0 and len(model.dims) == 1 and denser < min(phase.window[1], model.capacity) / 2:
+        with suppress(ConvergenceError):
+            return starting_at(denser)
+    return starting_at(phase.count)
 
 
 def _integral(

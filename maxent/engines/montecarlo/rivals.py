@@ -15,7 +15,7 @@ from scipy.special import comb, expit
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.sampler import random_layers
-from maxent.engines.montecarlo.chains.settings import PHASES, RIVALS
+from maxent.engines.montecarlo.chains.settings import RIVALS
 from maxent.engines.montecarlo.motifs import Ladder, Motif, Motifs, log_choose
 from observables.complexes.filling import candidates, count_candidates
 from observables.complexes.rows import VERTEX, locate, unique_rows
@@ -205,7 +205,7 @@ class Rivals:
         found = Rival(
             ladder.describe(size), x, entropy, self.hamiltonian.energy(x) + penalty, simplices, None
         )
-        if simplices > PHASES.most_filled:
+        if simplices > RIVALS.most_simplices:
             return found
         return replace(found, build=lambda: self._built(found.description, ladder.build(size), depth, False))
 

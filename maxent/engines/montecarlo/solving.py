@@ -171,7 +171,7 @@ class _Fit:
             for model, layers, centre in zip(self.models, full, self.hull.centres, strict=True)
         ]
         theta = self.theta
-        if not rare and max(map(walk_length, self.models, full)) > FLAT.short:
+        if max(map(walk_length, self.models, full)) > FLAT.short:
             theta = bounded_theta(
                 [
                     Landscape(model, [], layers, self.budget, self.rng)
@@ -202,6 +202,11 @@ class _Fit:
             for run, layers in zip(self.runs, self.states, strict=True)
         ]
         self.runs = []
+        counts_sets = all(
+            each.weights or (each.change and each.change.inner) for each in self.problem.model.stats.by_term
+        )
+        for each in landscapes if not (settled or counts_sets) else ():
+            each.follow_typical(theta)  # bounds are loose for other terms, and would lead θ astray
         try:
             return solve_mixture(landscapes, self.problem, theta, self.solver, self.examine)
         except ConvergenceError as error:

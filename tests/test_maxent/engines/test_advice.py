@@ -139,7 +139,8 @@ def test_more_work_is_offered_where_it_ran_out():
     assert offered(problem_of(KARATE, FIRST), out_of_work=True) == {"taper=True", "effort="}
     own = obs.f(1) + obs.observable(obs.gw_degree(1), name="mine", reads=1)
     with work.settings(effort=4):
-        assert re.search("for mine: .*change=.*effort=16", advice(problem_of(KARATE, own), out_of_work=True))
+        assert "effort=16" in advice(problem_of(KARATE, FIRST), out_of_work=True)
+    assert offered(problem_of(KARATE, own), out_of_work=True) == {"taper=True", "change="}
 
 
 def test_a_doubtful_term_is_named_after_a_failure():

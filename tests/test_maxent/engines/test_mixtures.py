@@ -12,6 +12,8 @@ import observables as obs
 from maxent import Complex, Delta, Ensemble, Space
 from maxent.engines.montecarlo import log_z
 from maxent.engines.montecarlo.chains.chain import Chain
+from maxent.engines.montecarlo.chains.links import LinkChain
+from maxent.engines.montecarlo.chains.moves import COUNT
 from maxent.engines.montecarlo.chains.sampler import new_chain
 
 
@@ -60,6 +62,33 @@ def test_star_moves_keep_the_law(top):
     chain.has_stars = True
     records = chain.run(model.hamiltonian(sampled.law.theta), 20_000, 30)
     assert_means(records[:, :top].reshape(100, -1, top).mean(axis=1), exact.mean([*theta][:top]))
+
+
+@pytest.mark.parametrize(("top", "stars"), [(3, 0), (3, 200), (4, 30), (5, 30)])
+def test_sweeps_over_links_keep_the_law(top, stars):
+    theta = dict([*{"f(1)": 0.4, "f(2)": -0.3, "f(3)": -0.2, "f(4)": -0.6, "f(5)": 0.1}.items()][:top])
+    exact, sampled = (Ensemble(Space(6, top), theta, method=method) for method in ("exact", "mcmc"))
+    model, rng = sampled.law.chained, np.random.default_rng(1)
+    chain = LinkChain(model.programme, model.counts_form, model.symmetry.marks, model.base, rng)
+    chain.tries[1:-1] = stars
+    records = chain.run(model.hamiltonian(sampled.law.theta), 20_000, 3)
+    values = model.statistics(records, sampled.law.theta, rng)
+    assert_means(values.reshape(100, -1, top).mean(axis=1), exact.mean([*theta]))
+    assert (model.value(chain.layers()) == records[-1, :COUNT]).all()
+
+
+def test_a_rare_count_has_its_own_phase():
+    fit = Delta(25, [0.7] * 4).to_lambda(seed=1)
+    weights, means = fit.phases["weight"], fit.phases[fit.target.index]
+    assert weights.iloc[-1] < 0.01 and weights.iloc[-1] * means["f(4)"].iloc[-1] > fit.target["f(4)"] / 2
+    assert weights @ means.to_numpy() == pytest.approx(fit.target.to_numpy())
+
+
+def test_a_large_complete_graph_is_visited():
+    """Its phase has a closed form, which θ must balance against the sparse one."""
+    fit = Delta(650, [0.05, 0.5]).to_lambda(seed=1)
+    complete = comb(650, 3) * np.logaddexp(0, -fit.theta["f(2)"]) - comb(650, 2) * fit.theta["f(1)"]
+    assert fit.status == "two-phase" and complete == pytest.approx(fit.log_z, rel=0.1)
 
 
 def test_log_z_from_a_complete_skeleton():

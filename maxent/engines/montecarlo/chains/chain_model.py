@@ -10,6 +10,7 @@ from scipy.special import expit
 from maxent.engines.independent.engine import Independent
 from maxent.engines.independent.logistic import Logistic
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
+from maxent.engines.montecarlo.chains.links import Counts
 from maxent.engines.montecarlo.chains.moves import COUNT
 from maxent.engines.montecarlo.chains.programme import Programme
 from maxent.engines.montecarlo.chains.proposals import Proposals
@@ -148,6 +149,14 @@ class ChainModel:
     @cached_property
     def proposals(self) -> Proposals:
         return Proposals(self.programme, self.space)
+
+    @cached_property
+    def counts_form(self) -> Counts | None:
+        """If H is a sum of counts, on all the complexes with a few vertices."""
+        whole = self.space.symmetric and self.space.n == len(self.stats.frame.labels)
+        return (
+            Counts.of(self.programme) if whole and self.source.is_linear and not self.normal.any() else None
+        )
 
     @cached_property
     def symmetry(self) -> Symmetry:

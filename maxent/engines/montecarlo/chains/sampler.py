@@ -10,6 +10,7 @@ from maxent.engines.montecarlo.chains.chain import Chain, SparseChain
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.dense import MAX_DENSE_VERTICES, DenseChain
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
+from maxent.engines.montecarlo.chains.links import LinkChain
 from observables.complexes.filling import candidates
 from observables.errors import InputError
 from observables.terms.custom import check_symmetry
@@ -24,6 +25,8 @@ def new_chain(
     offers, marks = model.proposals, model.symmetry.marks
     if not local and offers.dense_form and _prefers_sweeps(model, model.count(layers)):
         return DenseChain(model.programme, offers.dense_form, marks, layers, rng)
+    if not (local or model.is_small) and model.counts_form:
+        return LinkChain(model.programme, model.counts_form, marks, layers, rng)
     return SparseChain(model.programme, offers.pairs, offers.swaps, marks, layers, model.value(layers), rng)
 
 

@@ -115,6 +115,8 @@ class Integration:
     most_rough: float = 3
     """In errors; beyond it the nodes have missed part of the integrand, by an unknown amount."""
 
+    denser: float = 2
+    """For the denser of two phases, the path starts at so many times its count."""
     complete: float = 0.9
     """A dimension with this share of all its simplices is integrated as a complete one with holes."""
     dilute: float = 0.3
@@ -178,6 +180,8 @@ class Steering:
     """Where a flat histogram can take over, plain chains get only this much."""
     rare: float = 0.01
     """A positive target below this is out of plain chains' reach."""
+    rare_theta: float = 0.5
+    """The θ for a target under 1 starts within this of 0."""
     rough_size: int = 40
     small_rough_size: int = 200
     """Effective draws for a step that is not the last."""
@@ -199,6 +203,8 @@ class Flat:
     """Per unit of height above a face; the bands' weights do the rest."""
     settled: float = 2.0
     """Learning ends when two round trips add less than this to a cell's log-weight."""
+    stuck: float = 3
+    """A crossing that takes so many round trips shows weights too far out for the present gain."""
     visits: int = 200
     """The fewest moves per cell in a stage of learning."""
     anchored: float = 0.1
@@ -222,6 +228,9 @@ class Flat:
     resolved: int = 25
     """The fewest draws from which the spread of a statistic may come, after a step."""
     longest_step: float = 6
+    batches: int = 8
+    usual_theta: float = 0.5
+    """The next sample is taken at a θ that is shrunk where its error, from so many batches a chain, is near this."""
 
 
 FLAT = Flat()
