@@ -14,20 +14,22 @@ _BINS = 24
 _STRAYS = 30
 
 
-def matters(weights: np.ndarray, means: np.ndarray) -> bool:
+def matters(weights: np.ndarray, means: np.ndarray, rounding: float = 1e-9) -> bool:
     overall = weights @ means
     return bool(
-        (abs(overall - means[weights.argmax()]) > SHIFT * abs(overall) + 1e-9 * abs(means).max(axis=0)).any()
+        (
+            abs(overall - means[weights.argmax()]) > SHIFT * abs(overall) + rounding * abs(means).max(axis=0)
+        ).any()
     )
 
 
-def _trough(chances: np.ndarray, shares: np.ndarray) -> int | None:
+def _trough(chances: np.ndarray, shares: np.ndarray, rounding: float = 1e-9) -> int | None:
     """Where to cut a histogram, given each bin's probability and share of the means."""
     peaks = np.minimum(np.maximum.accumulate(chances), np.maximum.accumulate(chances[::-1])[::-1])
     troughs = np.flatnonzero(chances < TROUGH * peaks)
     for cut in troughs[np.argsort(chances[troughs] / peaks[troughs], kind="stable")]:
         weights = np.add.reduceat(chances, [0, cut])
-        if matters(weights / weights.sum(), np.add.reduceat(shares, [0, cut]) / weights[:, None]):
+        if matters(weights / weights.sum(), np.add.reduceat(shares, [0, cut]) / weights[:, None], rounding):
             return int(cut)
     return None
 
@@ -78,6 +80,6 @@ def _beyond_trough(key: np.ndarray, chances: np.ndarray, rows: np.ndarray) -> np
         (np.cumsum(seen) >= _STRAYS).argmax(), len(seen) - 1 - (np.cumsum(seen[::-1]) >= _STRAYS).argmax()
     )
     cut = _trough(
-        np.bincount(bins, chances), np.array([np.bincount(bins, chances * column) for column in rows.T]).T
+        np.bincount(bins, chances), np.array([np.bincount(bins, chances * column) for column in rows.T]).T, 0
     )
     return None if cut is None else bins >= cut

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from maxent.engines.montecarlo.chains.sampler import chain_at_count, new_chain
 from maxent.engines.montecarlo.chains.settings import PHASES, RIVALS, STEERING
 from maxent.engines.montecarlo.guard import Outweighed, is_beside, refuse_outweighed
 from maxent.engines.montecarlo.initial_states import visits_complete
-from maxent.engines.montecarlo.phase import Phase
+from maxent.engines.montecarlo.phase import Apart, Phase
 from maxent.engines.montecarlo.rivals import Rival, Rivals
 from maxent.engines.montecarlo.samples import Samples, sampled
 from maxent.models.problem import Problem
@@ -47,6 +47,8 @@ class Landscape:
         )
         self.bounds: list[tuple[Bound, Rival]] = []
         """Lower bounds on ln Z that hold at every θ, each with a complex that attains it."""
+        self.uncut: list[Phase] = []
+        """Those that share the window below them, since it is not their count that sets them apart."""
 
     def follow_typical(self, theta: np.ndarray) -> None:
         """Begin with the phase that a complex near the targets falls into, unless it empties."""
@@ -79,7 +81,11 @@ class Landscape:
             )
         else:
             phase.confine(next((each.window for each in self.phases if count <= each.window[1]), EVERYWHERE))
-        phase.settle(hamiltonian)
+        try:
+            phase.settle(hamiltonian, may_part=True)
+        except Apart:  # it lay on a ridge; what is on the other side has rivals of its own
+            phase.chains[1] = branched(phase.chains[0], self.rng)
+            phase.settle(hamiltonian)
         if any(_is_same(each, phase) for each in self.phases):
             return False
         self.phases.append(phase)
@@ -91,7 +97,7 @@ class Landscape:
         self.phases.sort(key=lambda each: each.count)
         cuts = []
         for low, high in pairwise(self.phases):
-            if (
+            if high in self.uncut or (
                 high.count - low.count < PHASES.cut * self.model.capacity
                 and high.count < PHASES.cut_ratio * low.count + 20
             ):
@@ -125,13 +131,31 @@ class Landscape:
         work.status(f"Sampling {len(self.phases)} phases" if len(self.phases) > 1 else "Sampling")
         for phase in self.phases:
             phase.settle(hamiltonian)
-        self.phases = [
-            each
-            for i, each in enumerate(self.phases)
-            if not any(_is_same(one, each) for one in self.phases[:i])
-        ]
+        self._merged()
         self._cut(theta)
-        return sampled(self.phases, theta, self.rng, final, copies, weigh=True)
+        mixture = sampled(self.phases, theta, self.rng, final, copies, weigh=True)
+        return (
+            self.sample(theta, final, copies) if self._merged() or self._reopened(mixture, theta) else mixture
+        )
+
+    def _merged(self) -> bool:
+        """Phases whose chains have met are one, and must not be counted twice."""
+        for first, second in combinations(self.phases, 2):
+            if _is_same(first, second):
+                first.chains[-1] = second.chains[0]
+                self.phases.remove(second)
+                return self._merged() or True
+        return False
+
+    def _reopened(self, mixture: Mixture, theta: np.ndarray) -> bool:
+        """Lift a cut across which the probability jumps: the phase beyond it keeps to only a part of its window."""
+        for cut in sorted({each.window[1] for each in self.phases})[:-1]:
+            below, above = _at_edge(self.phases, mixture, cut), _at_edge(self.phases, mixture, cut + 1)
+            if max(below[0] - above[1], above[0] - below[1]) > PHASES.jump:
+                self.uncut += [each for each in self.phases if each.window[0] == cut + 1]
+                self._cut(theta)
+                return True
+        return False
 
     def drop(self, weights: np.ndarray, mixture: Mixture, theta: np.ndarray) -> None:
         """Keep only a bound for each phase of no weight."""
@@ -184,8 +208,21 @@ class Landscape:
         """Every phase that matters at a given θ."""
         while True:
             mixture = sampled(self.phases, theta, self.rng, final=True)
-            if self.guarded(theta):
+            if self._merged() or self._reopened(mixture, theta):
+                self.sample(theta, final=False)
+            elif self.guarded(theta):
                 return Samples(self.phases, mixture, 0 * theta, self.model)
+
+
+def _at_edge(phases: Sequence[Phase], mixture: Mixture, count: int) -> np.ndarray:
+    """The least and the greatest log-weight that the samples allow one count to have."""
+    found = []
+    for phase, sample in zip(phases, mixture.samples, strict=True):
+        if phase.window[0] <= count <= phase.window[1]:
+            share, doubt = (phase.records[..., COUNT] == count).mean(), 3 * sample.log_z_error
+            least = np.log(share) - doubt if share else -np.inf
+            found.append(sample.log_z + np.array([least, np.log(share + PHASES.unseen) + doubt]))
+    return np.logaddexp.reduce(found)
 
 
 def _is_same(first: Phase, second: Phase) -> bool:

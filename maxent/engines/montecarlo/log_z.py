@@ -219,7 +219,7 @@ def log_partition(
     def starting_at(count: float) -> tuple[float, float]:
         field, reference = _reference(phase, hamiltonian, count)
         path = Path(model, hamiltonian, field, phase.records[0, -1, :COUNT] @ model.coupled_normal)
-        return _integral(phase, path, reference, rng, rough)
+        return _integral(phase, path, reference, rng, rough, cost=count / phase.count if count else 1)
 
     # A clustered phase melts at its own density, but not on the way from a greater one.
     denser = INTEGRATION.denser * phase.count
@@ -230,15 +230,18 @@ def log_partition(
 
 
 def _integral(
-    phase: Phase, path: Path, reference: float, rng: np.random.Generator, rough: bool
+    phase: Phase, path: Path, reference: float, rng: np.random.Generator, rough: bool, cost: float = 1
 ) -> tuple[float, float]:
-    """One chain walks the path each way; if they disagree, it has crossed a phase transition."""
+    """One chain walks the path each way; if they disagree, it has crossed a phase transition.
+
+    A sweep on the way takes `cost` times the work of the phase's own.
+    """
     tolerance = None if rough else INTEGRATION.tolerance(phase.count)
     effort = min(
         max(1.5 * phase.wanted_size * phase.tau_int * phase.chains[0].sweep, 3e6, 2e4 * phase.count),
         phase.budget.limit / 10,
     )
-    sweeps = effort / phase.chains[0].sweep
+    sweeps = effort / phase.chains[0].sweep / cost
     for order in (4,) if tolerance is None else (14 if sweeps > 4000 else 7, 40 if sweeps > 4000 else 14):
         even, weights = legendre.leggauss(order)
         nodes, stretch = path.spaced((even + 1) / 2)

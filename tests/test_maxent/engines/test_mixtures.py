@@ -84,6 +84,16 @@ def test_a_rare_count_has_its_own_phase():
     assert weights @ means.to_numpy() == pytest.approx(fit.target.to_numpy())
 
 
+@pytest.mark.parametrize("seed", [1, 3])
+def test_a_cut_hides_nothing_from_the_phase_below_it(seed):
+    """The complete complex has all of f(4), and no weight; so a flat histogram in dimension 3 gives the rest."""
+    fit = Delta(15, [0.4] * 4).to_lambda(seed=seed)
+    assert (
+        abs(fit.theta[:3] - [1.127, 1.045, 1.11]) < 4 * np.hypot(fit.error.theta[:3], [0.002, 0.002, 0.027])
+    ).all()
+    assert fit.entropy == pytest.approx(92.95, abs=0.25)
+
+
 def test_a_large_complete_graph_is_visited():
     """Its phase has a closed form, which θ must balance against the sparse one."""
     fit = Delta(650, [0.05, 0.5]).to_lambda(seed=1)

@@ -92,6 +92,9 @@ class Phases:
     """A rival whose count is this share of the capacity from every phase's is sampled behind a cut."""
     cut_ratio: float = 2.5
     """Phases are also cut apart if one has so many times the other's count."""
+    jump: float = 2
+    unseen: float = 0.02
+    """Nats by which the weight may change across a cut; and the share of a phase that its sample may have missed."""
     most: int = 10
     """More phases than this mean a glass, which no list of phases describes."""
     rigid: float = 1e-3
