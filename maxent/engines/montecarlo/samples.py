@@ -132,7 +132,9 @@ class Samples:
             count, upper = (own @ self.column(index) / own.sum() for index in (COUNT, UPPER))
             text = f"about {count:,.0f} of {model.capacity:,} {lowest}"
             higher = (
-                f"dimension {model.dims[1]}" if len(model.dims) == 2 else f"dimensions {model.dims[1]} to {model.dims[-1]}"
+                f"dimension {model.lowest + 1}"
+                if len(model.dims) == 2
+                else f"dimensions {model.lowest + 1} to {model.dims[-1]}"
             )
             text += f", {upper:,.0f} simplices of {higher}" * (len(model.dims) > 1)
             if model.per_top is not None and model.per_top.any():
