@@ -131,11 +131,8 @@ class Samples:
             own = self.chances * (self.labels == label)
             count, upper = (own @ self.column(index) / own.sum() for index in (COUNT, UPPER))
             text = f"about {count:,.0f} of {model.capacity:,} {lowest}"
-            higher = (
-                f"dimension {model.lowest + 1}"
-                if len(model.dims) == 2
-                else f"dimensions {model.lowest + 1} to {model.dims[-1]}"
-            )
+            first, last = model.lowest + 1, model.dims[-1]
+            higher = f"dimension {first}" if first == last else f"dimensions {first} to {last}"
             text += f", {upper:,.0f} simplices of {higher}" * (len(model.dims) > 1)
             if model.per_top is not None and model.per_top.any():
                 k = int(abs(model.per_top).argmax())
