@@ -10,7 +10,8 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
 from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
 
@@ -84,7 +85,21 @@ def _popcount(typing_context: Any, word: Any) -> Any:
     return numba.int64(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
+def _prefetch(typing_context: Any, array: Any, place: Any) -> Any:
+    """Begin to load an entry of a contiguous array, counted flat, and do not wait for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        entry = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(entry, pointer), word(0), word(3), word(1)])
+
+    return numba.void(array, numba.int64), generate
+
+
 popcount: Any = intrinsic(_popcount)
+prefetch: Any = intrinsic(_prefetch)
 trailing_zeros: Any = numbers.trailing_zeros
 
 

@@ -13,7 +13,10 @@ from typer import Argument, Option
 
 import maxent
 
-_FORMATS = "groups, edges, members, contacts, nverts, hif, xgi, mtx, graphml, gml or pajek."
+_FORMATS = (
+    "groups, edges, members, contacts, adjacency, incidence, neighbours, brackets, nverts, hif, xgi, off, hmetis, "
+    "gmt, mtx, graphml, gexf, gml, pajek, dl, dimacs or sif."
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ class Source:
     delimiter: Annotated[str | None, Option(help='One character, or "tab" or "space".')] = None
     by: Annotated[str | None, Option(help="A column that splits the file into many complexes.")] = None
     window: Annotated[float | None, Option(help="Contacts within each such span of time form groups.")] = None
+    weight: Annotated[str | None, Option(help="A column in which 0 means no tie.")] = None
+    split: Annotated[str | None, Option(help="What parts several members in one cell.")] = None
+    encoding: Annotated[str | None, Option(help="Such as cp1252 or utf-16; by default UTF-8.")] = None
+    sheet: Annotated[str | None, Option(help="A workbook's sheet: its name, or its number from 0.")] = None
     attributes: Annotated[Path | None, Option(help="A table with a row per vertex.")] = None
     names: Annotated[str | None, Option(help="Names for that table's columns, if it has no header.")] = None
 

@@ -1,5 +1,6 @@
 """Tables of vertex attributes, joined to the data by label."""
 
+import unicodedata
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from maxent.files import headers
-from maxent.files.delimited import MISSING, NUMBER, Delimited
-from maxent.files.text import PLAIN_INTEGER, text_of
+from maxent.files.delimited import MISSING, NUMBER
+from maxent.files.source import Options, Source
+from maxent.files.text import PLAIN_INTEGER
 from observables.complexes.labels import label_array, label_index
 from observables.errors import InputError
 
@@ -17,19 +19,21 @@ from observables.errors import InputError
 def attribute_tables(
     source: Any,
     names: Sequence[str] | None,
-    by: int | str | None,
+    options: Options,
     vertices: np.ndarray,
     keys: Sequence[Hashable],
 ) -> dict[Hashable, pd.DataFrame]:
     """A table indexed by vertex for each complex. `vertices` and `keys` are those of the data."""
-    known = {str(label): label for label in vertices.tolist()}
+    known = {_spelled(label): label for label in vertices.tolist()}
     if isinstance(source, pd.DataFrame):
         table, indexed = source, not isinstance(source.index, pd.RangeIndex) or source.index.start != 0
     else:
-        table, indexed = _read(Path(source), names, known)
+        table, indexed = _read(
+            Source(Path(source), Options("groups", encoding=options.encoding)), names, known
+        )
     if indexed:
         table = table.reset_index(names=[name or f"index {i}" for i, name in enumerate(table.index.names)])
-    groups, table = _groups(table, by, keys)
+    groups, table = _groups(table, options.by, keys)
     if not indexed and isinstance(source, pd.DataFrame) and not any(map(_names_vertices, table)):
         if not set(known) <= set(map(str, table.index)):
             raise InputError("the attributes are indexed by row number; index them by vertex (set_index)")
@@ -52,17 +56,28 @@ def attribute_tables(
     return {key: table[groups[0] == key] for key in dict.fromkeys([*keys, *groups[0].tolist()])}
 
 
-def _read(path: Path, names: Sequence[str] | None, known: dict[str, Hashable]) -> tuple[pd.DataFrame, bool]:
+def _spelled(label: Hashable) -> str:
+    return unicodedata.normalize("NFC", str(label))
+
+
+def _read(
+    source: Source, names: Sequence[str] | None, known: dict[str, Hashable]
+) -> tuple[pd.DataFrame, bool]:
     """The cells as text, and whether the index holds the vertices."""
+    path = source.path
     try:
-        file = Delimited(text_of(path), hashtags=True)
+        file = source.table
         rows = [row.cells for row in file.rows()]
     except InputError as error:
         raise InputError(f"its attributes, {path}: {error}") from None
     width = max(map(len, rows))
+    while len(rows) > 1 and _is_summary(rows[-1], known):
+        rows.pop()
     if names is None:
         top = next((i for i, row in enumerate(rows[:6]) if len(row) == width), 0)
         header, rows = rows[top], rows[top + 1 :]
+        if top == 1 and len(header) == len(file.sample[0].cells) + 1 and header[0] in {*known, "1"}:
+            header, rows = ["", *file.sample[0].cells], [header, *rows]  # R leaves its row names unnamed
         if header[0] in known or all(map(NUMBER.fullmatch, header)) or len(header) < width:
             raise InputError(
                 f"{path.name} has no header for its {width} columns; "
@@ -93,6 +108,11 @@ def _read(path: Path, names: Sequence[str] | None, known: dict[str, Hashable]) -
     return table.set_axis(np.arange(1, len(table) + 1)), True
 
 
+def _is_summary(row: list[str], known: dict[str, Hashable]) -> bool:
+    label = next(cell for cell in row if cell)
+    return headers.is_total(label) and label not in known and len(row) > 1
+
+
 def _groups(
     table: pd.DataFrame, by: int | str | None, keys: Sequence[Hashable]
 ) -> tuple[list[np.ndarray] | None, pd.DataFrame]:
@@ -100,7 +120,9 @@ def _groups(
     matching = [name for name in table if by is not None and str(name).casefold() == str(by).casefold()]
     if not matching:
         return None, table
-    return [_matched(table[matching[0]], {str(key): key for key in keys})], table.drop(columns=matching[0])
+    return [_matched(table[matching[0]], {_spelled(key): key for key in keys})], table.drop(
+        columns=matching[0]
+    )
 
 
 def _names_vertices(name: Hashable) -> bool:
@@ -121,7 +143,7 @@ def _matched(cells: pd.Series, known: dict[str, Hashable]) -> np.ndarray:
     integers = all(type(label) is int for label in known.values())
 
     def label(cell: Hashable) -> Hashable:
-        text = str(cell)
+        text = _spelled(cell)
         return known.get(text, int(text) if integers and PLAIN_INTEGER.fullmatch(text) else cell)
 
     return label_array(map(label, label_array(cells).tolist()))
@@ -139,4 +161,4 @@ def _valued(column: pd.Series) -> pd.Series:
         and not present.str.match(r"0\d|\d{16}").any()
     ):
         return pd.to_numeric(column.where(~column.isin(MISSING)))
-    return column.where(column != "")
+    return column.where(~column.isin(MISSING))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +11,6 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from observables.errors import InputError
 
@@ -140,46 +138,18 @@ class Delimited:
         return next(islice(self.rows(first), index, None)).line
 
     def _regular(self, first: Row, header: list[str] | None) -> list[np.ndarray] | None:
-        """The columns as bytes, by pandas' fast parser, if no cell needs the rules in `rows`."""
+        """The columns as bytes, if no cell needs the rules in `rows`."""
+        from maxent.files.splitting import split_columns
+
         rows = [row.cells for row in self.sample if row.line >= first.line]
-        if len(set(map(len, rows))) > 1:
+        if len(set(map(len, rows))) > 1 or not self.delimiter.isascii():
             return None
-        longest = max(len(cell.encode()) for row in rows for cell in row)
-        body, separator = (
-            self.text[first.offset :].encode(),
-            r"\s+" if self.delimiter == " " else self.delimiter,
-        )
-        for width in (8, 16, 32, 64, 256):
-            if width <= longest:
-                continue
-            try:
-                frame = pd.read_csv(
-                    io.BytesIO(body),
-                    sep=separator,
-                    header=None,
-                    dtype=f"S{width}",
-                    na_filter=False,
-                    skipinitialspace=b" " in body,
-                )
-            except ValueError:
-                return None
-            columns = [np.ascontiguousarray(frame[name], f"S{width}") for name in frame]
-            if not any(
-                column.view(np.uint8)[width - 1 :: width].any() for column in columns
-            ):  # none was cut short
-                break
-        else:
+        longest, count = max(len(cell.encode()) for row in rows for cell in row), len(first.cells)
+        body = memoryview(self.text.encode())[len(self.text[: first.offset].encode()) :]
+        columns = split_columns(body, self.delimiter, count, longest)
+        if columns and header and len(header) >= count and (columns[-1] == header[count - 1].encode()).any():
             return None
-        initials = [column.view(np.uint8)[::width] for column in columns]
-        count = len(first.cells)
-        padded = all(each.all() for each in initials[:count]) and not any(
-            each.any() for each in initials[count:]
-        )
-        commented = ((initials[0] == ord("#")) | (initials[0] == ord("%"))).any()
-        repeated = (
-            header and len(header) >= count and (columns[count - 1] == header[count - 1].encode()).any()
-        )
-        return columns[:count] if padded and not (commented or repeated) else None
+        return columns
 
 
 def _named(delimiter: str) -> str:
@@ -214,7 +184,9 @@ def _delimiter(lines: list[str], sure: bool) -> str:
         return "," if sure else " "
     without = [line for line in lines[1:] if best not in line]
     rivals = [mark for mark in "\t;," if any(mark in line for line in without)]
-    if len(without) > counts[best] - (best in lines[0]) and all(" " in line for line in without):
+    is_outnumbered = without and len(without) >= counts[best] - (best in lines[0])
+    is_lone = counts[best] == 1 < len(lines) and all(" " in line for line in lines)
+    if (is_outnumbered and all(" " in line for line in without)) or is_lone:
         rivals.append(" ")
     if rivals and not sure:
         raise InputError(

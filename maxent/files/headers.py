@@ -14,7 +14,7 @@ _ROLES = {
     "target": rf"(target|to|dst|tgt|dest|destination|receiver|recipient|alter|head|callee)({_PEOPLE})?(id)?",
     "time": r"time|timestamp|date|datetime|ts|t",
     "group": r"(group|hyperedge|edge|simplex|facet|event|paper|article|committee|team|meeting)(id|name)?",
-    "member": rf"({_PEOPLE})(id|name)?",
+    "member": rf"({_PEOPLE})(id|name)?s?",
     "numbered": rf"({_PEOPLE}|id|v|n)(id)?(\d+|[abij])|[ijuv]",
     "other": r"weights?|value|count|type|label|role|id|index|household|year",
 }
@@ -24,6 +24,41 @@ _MOST_TITLES = 5
 def role(name: str) -> str | None:
     word = re.sub(r"[\W_]", "", name).casefold()
     return next((each for each, pattern in _ROLES.items() if re.fullmatch(pattern, word)), None)
+
+
+def is_total(name: str) -> bool:
+    return bool(re.fullmatch(r"((grand|sub) ?)?(totals?|sum|mean|average|median|count):?", name.casefold()))
+
+
+def is_default(header: Sequence[str]) -> bool:
+    """Whether R or pandas made up these names, which say nothing."""
+    names = list(header[not header[0] :])
+    made = (
+        [f"{stem}{i + start}" for i in range(len(names))] for stem, start in (("V", 1), ("X", 1), ("", 0))
+    )
+    return len(names) > 1 and names in made
+
+
+def _made_by_a_program(sample: list[Row]) -> list[str] | None:
+    """The header over R's row names, which has a cell too few; or one of default names."""
+    first, rows = sample[0].cells, [row.cells for row in sample[1:]]
+    is_text = not any(map(NUMBER.fullmatch, first))
+    if rows and is_text and all(len(row) == len(first) + 1 and row[0].isdecimal() for row in rows):
+        is_counted = [row[0] for row in rows] == [str(i + 1) for i in range(len(rows))]
+        is_named = is_default(first) or any(map(role, first))
+        if len({row[0] for row in rows}) == len(rows) and (
+            is_named or (is_counted and not _recurs(sample, 0))
+        ):
+            return ["", *first]
+    if not rows or not is_default(first) or max(map(len, rows)) > len(first):
+        return None
+    cells = [cell for row in rows for cell in row if cell]
+    if is_text:
+        return None if any(re.fullmatch(r"[VX]\d+", cell) for cell in cells) else first
+    is_foreign = not any(NUMBER.fullmatch(row[0]) for row in rows) or any(
+        cell.endswith(".0") for cell in cells
+    )
+    return first if not first[0] or is_foreign else None
 
 
 def position(column: int | str, header: Sequence[str] | None, width: int, option: str) -> int:
@@ -46,6 +81,8 @@ def split(
     """
     if header is False:
         return None, 0
+    if sample and (made := _made_by_a_program(sample)):
+        return made, 1
     named = {each.casefold() for each in wanted if isinstance(each, str) and not each.isdecimal()}
     numbered = [int(each) for each in wanted if str(each).isdecimal()]
     numeric = [all(NUMBER.fullmatch(cell) for cell in _chosen(row.cells, numbered) if cell) for row in sample]

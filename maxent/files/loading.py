@@ -14,7 +14,7 @@ from maxent.engines.reduced import in_full
 from maxent.estimation.estimate import Estimate
 from maxent.estimation.observed import Observed
 from maxent.files import schema
-from maxent.files.hif import parsed_json
+from maxent.files.formats.hif import parsed_json
 from maxent.files.schema import FORMAT, VERSION, digest
 from maxent.files.text import text_of
 from maxent.models.basis import Basis

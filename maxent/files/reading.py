@@ -1,6 +1,5 @@
 """Open a file: work out its format, read its records, and take their closure."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from os import PathLike
@@ -10,31 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from maxent.files import hif, networks, nverts, tabular
+from maxent.files import tabular
 from maxent.files.attributes import attribute_tables
+from maxent.files.formats import catalogue
 from maxent.files.records import Records
-from maxent.files.tabular import Options, Tabular
-from maxent.files.text import text_of
+from maxent.files.source import Options, Source
 from observables.complexes.closure import distinct_groups
 from observables.complexes.complex import Complex
 from observables.complexes.labels import number
 from observables.errors import InputError, as_path, is_collection, one_of, require, whole_number, yes_or_no
 
-_STRUCTURED: dict[str, tuple[str, str, Callable[[str], Records]]] = {
-    # format: its name, how its text begins, and its reader
-    "xgi": (
-        "xgi's JSON",
-        r'\s*\{\s*"(hypergraph-data|node-data|edge-data|edge-dict|type)"',
-        lambda text: hif.read_xgi(hif.parsed_json(text)),
-    ),
-    "hif": ("HIF", r'\s*(\{\s*["}]|\[\s*[][{"\d])', lambda text: hif.read_hif(hif.parsed_json(text))),
-    "mtx": ("MatrixMarket", r"(?i)\s*%+\s*MatrixMarket", networks.read_matrix_market),
-    "graphml": ("GraphML", r"\s*<(\?xml|graphml|!|html)", networks.read_graphml),
-    "gml": ("GML", r"(\s*(#|Creator\b|Version\b)[^\r\n]*+)*+\s*graph\s*\[", networks.read_gml),
-    "pajek": ("Pajek", r"(?i)(\s*%[^\r\n]*+)*+\s*\*(vertices|network)\b", networks.read_pajek),
-}
-FORMATS = (*tabular.FORMATS, "nverts", *_STRUCTURED)
-_SUFFIXES = {".json": "hif", ".hif": "hif", ".mtx": "mtx", ".graphml": "graphml", ".gml": "gml"}
+FORMATS = (*tabular.FORMATS, *catalogue.FORMATS)
 
 
 class Collection(list[Complex]):
@@ -64,20 +49,26 @@ def read(
     delimiter: str | None = None,
     by: int | str | None = None,
     window: float | None = None,
+    weight: int | str | None = None,
+    split: str | None = None,
+    encoding: str | None = None,
+    sheet: int | str | None = None,
     attributes: str | PathLike[str] | pd.DataFrame | None = None,
     names: Sequence[str] | None = None,
     tell: Callable[[str], Any] | None = None,
 ) -> Any:
     """The complex in a file; with `by`, a list of them. A file that could be read two ways is refused.
 
-    `format` is one of groups, edges, members, contacts, nverts, hif, xgi, mtx, graphml, gml and pajek.
-    `columns` and `by` are names, or numbers from 0. `attributes` is a table with a row per vertex, and
-    `names` names its columns if it has no header. `tell=print` says how the file was read.
+    `format` is groups, edges, members, contacts, adjacency, incidence, neighbours, or that of another program.
+    `columns`, `by`, `weight` and `sheet` are names, or numbers from 0. Rows whose `weight` is 0 are no ties, and
+    `split` parts the names in one cell. `attributes` is a table with a row per vertex, and `names` names its
+    columns if it has no header. `tell=print` says how the file was read.
     """
     as_path(path)
     one_of(format, "format", FORMATS)
     yes_or_no(header, "header")
-    require(isinstance(delimiter, str | None), "delimiter must be text", delimiter)
+    for name, value in (("delimiter", delimiter), ("split", split), ("encoding", encoding)):
+        require(value is None or (isinstance(value, str) and value != ""), f"{name} must be text", value)
     require(tell is None or callable(tell), "tell must be a function, such as print", tell)
     require(
         isinstance(attributes, str | PathLike | pd.DataFrame | None),
@@ -89,13 +80,14 @@ def read(
     if max_dim is not None:
         whole_number(max_dim, "max_dim")
     try:
-        how, parts = _records(
-            Path(path),
-            Options(format, _listed(columns, "columns") or (), by, window, header, delimiter, max_dim),
+        chosen = _listed(columns, "columns") or ()
+        options = Options(
+            format, chosen, by, window, header, delimiter, max_dim, weight, split, encoding, sheet
         )
+        how, parts = _records(Source(Path(path), options))
         complexes = {key: each.closure(max_dim) for key, each in parts.items()}
         if attributes is not None:
-            complexes = _joined(complexes, attributes, _listed(names, "names"), by)
+            complexes = _joined(complexes, attributes, _listed(names, "names"), options)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if tell:
@@ -114,36 +106,34 @@ def _listed(names: Any, what: str) -> list[Any] | None:
     return listed
 
 
-def _records(path: Path, options: Options) -> tuple[str, dict[Hashable, Records]]:
-    if options.format == "nverts" or (options.format is None and nverts.companions(path)):
-        how, reader, text = "the nverts layout", lambda _: nverts.read_nverts(path), ""
-    else:
-        text = text_of(path)
-        format = options.format or _sniffed(path, text)
-        if format not in _STRUCTURED:
-            table = Tabular(path, text, options)
-            return str(table), table.records()
-        how, _, reader = _STRUCTURED[format]
-    for option in ("columns", "by", "window", "header", "delimiter"):
+def _records(source: Source) -> tuple[str, dict[Hashable, Records]]:
+    options = source.options
+    format = catalogue.FORMATS.get(options.format or catalogue.recognised(source) or "")
+    if format is None:
+        table = tabular.Tabular(source)
+        return str(table), table.records()
+    for option in (
+        "columns",
+        "by",
+        "window",
+        "weight",
+        "split",
+        *("header", "delimiter") * (not format.has_shape),
+    ):
         if getattr(options, option) not in (None, ()):
-            raise InputError(f"{option}= applies to delimited text, not to {how}")
-    return how, {None: reader(text)}
-
-
-def _sniffed(path: Path, text: str) -> str | None:
-    start = text[:4096]
-    if start.lstrip().startswith("{") and '"edge-dict"' in text and '"incidences"' not in text:
-        return "xgi"
-    found = (name for name, (_, begins, _) in _STRUCTURED.items() if re.match(begins, start))
-    return next(found, None) or _SUFFIXES.get(Path(path.name.removesuffix(".gz")).suffix.lower())
+            raise InputError(
+                f"{option}= applies to {'tables' if format.has_shape else 'delimited text'}, not to {format.title}"
+            )
+    records = format.read(source)
+    return format.title + f" ({'; '.join(records.notes)})" * bool(records.notes), {None: records}
 
 
 def _joined(
-    complexes: dict[Hashable, Complex], source: Any, names: Sequence[str] | None, by: int | str | None
+    complexes: dict[Hashable, Complex], source: Any, names: Sequence[str] | None, options: Options
 ) -> dict[Hashable, Complex]:
     """With attributes, whose rows may add vertices, and even whole complexes of isolated ones."""
     vertices = number(np.concatenate([c.labels for c in complexes.values()]))[0]
-    tables = attribute_tables(source, names, by, vertices, list(complexes))
+    tables = attribute_tables(source, names, options, vertices, list(complexes))
     # One table of everyone cannot say to which complex a stranger belongs.
     shared = len(tables) > 1 and len({id(table) for table in tables.values()}) == 1
     joined = {}

@@ -1,12 +1,45 @@
 """What a reader finds in a file, before closure."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
+from maxent.files.text import typed
+from maxent.spaces.definition import MAX_VERTICES
 from observables.complexes.complex import Complex
 from observables.complexes.labels import label_array
+from observables.errors import InputError, TooLargeError
+
+UNDIRECTED = "directions dropped"
+
+
+def merged(count: int, things: str) -> list[str]:
+    return [f"{count:,} {things} merged"] * (count > 1)
+
+
+def integers(cells: Sequence[str], line: int) -> list[int]:
+    if not all(cell.isdecimal() and len(cell) < 19 for cell in cells):
+        raise InputError(f"line {line} should hold whole numbers; got {' '.join(cells)[:40]!r}")
+    return [*map(int, cells)]
+
+
+def declared(count: int, used: np.ndarray | None = None) -> np.ndarray:
+    """The vertices 1 to `count`, which must include those that the file has `used`."""
+    if count > MAX_VERTICES // 10:
+        raise TooLargeError(f"the file declares {count:,} vertices, past the limit of {MAX_VERTICES // 10:,}")
+    if used is not None and ((used < 1) | (used > count)).any():
+        raise InputError(f"it names a vertex outside the {count:,} that it declares")
+    return np.arange(1, count + 1)
+
+
+def _rows(pairs: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Two 32-bit numbers are picked several times faster as one word."""
+    if pairs.dtype != np.int32 or not pairs.flags.c_contiguous:
+        return pairs[kept]
+    return pairs.view(np.int64)[:, 0][kept].view(np.int32).reshape(-1, 2)
 
 
 @dataclass
@@ -23,6 +56,8 @@ class Records:
     dropped: dict[str, int] = field(default_factory=dict)
     labels: np.ndarray | None = None
     """If set, `members` are positions among these sorted labels."""
+    notes: Sequence[str] = ()
+    """What else the line that says how the file was read should tell."""
 
     def closure(self, max_dim: int | None) -> Complex:
         c = Complex.from_groups(
@@ -36,7 +71,11 @@ class Records:
 
     @classmethod
     def of_edges(
-        cls, pairs: np.ndarray, vertices: np.ndarray | None = None, attributes: pd.DataFrame | None = None
+        cls,
+        pairs: np.ndarray,
+        vertices: np.ndarray | None = None,
+        attributes: pd.DataFrame | None = None,
+        notes: Sequence[str] = (),
     ) -> "Records":
         """Self-loops are dropped, and with them any undeclared vertex that is seen nowhere else."""
         loops = pairs[:, 0] == pairs[:, 1]
@@ -44,12 +83,49 @@ class Records:
         if loops.any():
             looped, pairs = (
                 np.unique(pairs[loops, 0]) if vertices is None else (),
-                pairs.compress(~loops, axis=0),
+                _rows(pairs, ~loops),
             )
             dropped["vertex seen only in self-loops"] = (
                 int(np.isin(looped, pairs, invert=True).sum()) if len(looped) else 0
             )
-        return cls(pairs.ravel(), np.full(len(pairs), 2, np.int32), vertices, attributes, "edge", dropped)
+        return cls(
+            pairs.ravel(),
+            np.full(len(pairs), 2, np.int32),
+            vertices,
+            attributes,
+            "edge",
+            dropped,
+            notes=notes,
+        )
+
+    @classmethod
+    def of_matrix(cls, values: np.ndarray, labels: np.ndarray, notes: Sequence[str] = ()) -> "Records":
+        """An edge wherever either cell has a tie."""
+        ties = values != 0
+        notes = [*notes, *[UNDIRECTED] * bool((ties != ties.T).any())]
+        return cls.of_edges(labels[np.argwhere(np.triu(ties | ties.T))], labels, notes=notes)
+
+    @classmethod
+    def of_neighbours(cls, lists: Sequence[Sequence[str]], notes: Sequence[str] = ()) -> "Records":
+        """From the text of each vertex, followed by those that it is joined to."""
+        cells, sizes = (
+            typed(np.array([*chain.from_iterable(lists)], object)),
+            np.fromiter(map(len, lists), np.int64),
+        )
+        starts = np.cumsum(sizes) - sizes
+        pairs = np.column_stack([np.repeat(cells[starts], sizes - 1), np.delete(cells, starts)])
+        return cls.of_edges(pairs, cells[starts], notes=notes)
+
+    @classmethod
+    def of_groups(
+        cls, groups: Sequence[Sequence[int]], vertices: np.ndarray, attributes: pd.DataFrame | None = None
+    ) -> "Records":
+        return cls(
+            label_array([*chain.from_iterable(groups)]),
+            np.fromiter(map(len, groups), np.int64),
+            vertices,
+            attributes,
+        )
 
     @classmethod
     def of_memberships(cls, groups: np.ndarray, members: np.ndarray, **rest: object) -> "Records":

@@ -1,17 +1,18 @@
 """Group lists, edge lists, group–member tables and contacts: what the rows of a delimited file mean."""
 
 import re
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from maxent.files import headers
+from maxent.files import headers, lookalikes, ties
 from maxent.files.contacts import contact_groups
-from maxent.files.delimited import DELIMITERS, MISSING, NUMBER, SPREADSHEET_ERROR, Cells, Delimited
+from maxent.files.delimited import DELIMITERS, MISSING, SPREADSHEET_ERROR, Cells
+from maxent.files.lookalikes import CHOICES
 from maxent.files.records import Records
+from maxent.files.source import Source
 from maxent.files.text import numbered, typed, unescaped
 from observables.complexes.complex import Complex
 from observables.complexes.labels import label_array, number
@@ -23,7 +24,6 @@ FORMATS = {
     "members": "a group–member table",
     "contacts": "timed contacts",
 }
-MARK = "# format: maxent groups"
 
 _COLUMNS = {
     "edges": ("source", "target"),
@@ -31,32 +31,21 @@ _COLUMNS = {
     "contacts": ("time", "source", "target"),
 }
 _JOINED_NUMBERS = re.compile(r"-?\d+([\s,;|]+-?[\d.]+)+")
-_CHOICES = (
-    'Say which: format="groups" if each row is a group; format="edges" with columns=[0, 1] for pairs; or '
-    'format="contacts" with columns=[0, 1, 2] for time, source and target. Columns count from 0; on the command '
-    "line, write --format edges --columns 0,1"
-)
-
-
-@dataclass(frozen=True)
-class Options:
-    format: str | None = None
-    columns: Sequence[int | str] = ()
-    by: int | str | None = None
-    window: float | None = None
-    header: bool | None = None
-    delimiter: str | None = None
-    max_dim: int | None = None
 
 
 class Tabular:
     """A delimited file with its format and columns settled, or refused."""
 
-    def __init__(self, path: Path, text: str, options: Options) -> None:
-        self.path, self.options = path, options
-        self.ours = bool(re.match(rf'\s*"?{MARK}', text)) and options.format in (None, "groups")
-        self.file = Delimited(text, options.delimiter, options.format is not None or self.ours, self.ours)
-        wanted = [*options.columns, *([] if options.by is None else [options.by])]
+    def __init__(self, source: Source) -> None:
+        self.path, self.ours, self.file = source.path, source.is_ours, source.table
+        self.options = options = source.options
+        self.banner = "".join(self.file.comments[:1])
+        if re.match(r"%\s*bip\b", self.banner) and options.format != "members":
+            raise InputError(
+                'it is a two-mode network; pass format="members" with columns=[1, 0] or [0, 1] '
+                "(--format members --columns 1,0), the group's column first"
+            )
+        wanted = [*options.columns, *(each for each in (options.by, options.weight) if each is not None)]
         self.header, self.skipped = headers.split(
             self.file.sample, wanted, False if self.ours else options.header
         )
@@ -67,10 +56,45 @@ class Tabular:
         self.header = self.header or self._commented_header()
         self.width = max(int(self.cells.widths.max(initial=0)), len(self.header or ()))
         self.by = None if options.by is None else headers.position(options.by, self.header, self.width, "by")
-        self.free = [i for i in range(self.width) if i != self.by]
-        self.roles = {i: headers.role(name) for i, name in enumerate(self.header or ()) if i != self.by}
+        self.is_unnamed = not self.header or headers.is_default(self.header)
+        has_row_names = bool(self.header and not self.header[0] and self.is_unnamed)
+        self.free = [i for i in range(has_row_names, self.width) if i != self.by]
+        names = [] if self.is_unnamed else self.header or []
+        self.roles = {i: headers.role(name) for i, name in enumerate(names) if i != self.by}
+        self.weight = self._weight_column()
         self.format = "groups" if self.ours else options.format or self._format()
         self.columns = self._columns()
+        self._refuse_overflow()
+        if options.split and self.format != "members":
+            raise InputError('split= parts the members of a group; pass format="members" with it')
+        if options.weight is not None and self.format == "groups":
+            raise InputError("weight= applies to edges, members and contacts, not to a group list")
+
+    @property
+    def _is_annotated(self) -> bool:
+        return bool(self.rows) and all(
+            len(row.cells) > 2 and row.cells[2].startswith("{") for row in self.rows
+        )
+
+    def _refuse_overflow(self) -> None:
+        """Cells beyond the header, in some rows only, are more vertices rather than a column."""
+        widths = self.cells.widths
+        if not self.header or self.format == "groups" or self.options.columns or self._is_annotated:
+            return
+        if widths.max() > max(len(self.header), 0 if self.format == "members" else widths.min()):
+            raise InputError(
+                f"line {self.file.line_of(self.rows[0], int(widths.argmax()))} has more cells than the header. "
+                'For a vertex and its neighbours on each line, pass format="neighbours" with header=True; for a name '
+                'and its members, format="groups" with their columns=; to ignore the rest, columns=[0, 1]'
+            )
+
+    def _weight_column(self) -> int | None:
+        if self.options.weight is not None:
+            return headers.position(self.options.weight, self.header, self.width, "weight")
+        if re.match(r"%\s*(a?sym|bip)\b", self.banner) and self.width > 2:
+            return 2
+        words = [re.sub(r"[\W_]", "", name).casefold() for name in self.header or ()]
+        return next((i for i, word in enumerate(words) if re.fullmatch(ties.WEIGHTS, word)), None)
 
     def _commented_header(self) -> list[str] | None:
         """Column names in the last comment, as in SNAP's files."""
@@ -89,13 +113,15 @@ class Tabular:
         options, pair, times = self.options, self._pair(), self._having("time")
         if options.window is not None:
             return "contacts"
+        if options.split:
+            return "members"
         if options.columns:
             chosen = [self.roles.get(i) for i in self._given()]
             if len(chosen) == 2:
                 return "members" if chosen[0] == "group" else "edges"
             if len(chosen) == 3 and chosen[0] == "time":
                 return "contacts"
-            raise InputError(f"{len(chosen)} columns could be groups or contacts. {_CHOICES}")
+            raise InputError(f"{len(chosen)} columns could be groups or contacts. {CHOICES}")
         if len(pair) == 2:
             if times and times[0] > min(pair):
                 self._refuse_simultaneous([times[0], *pair])
@@ -104,11 +130,14 @@ class Tabular:
             return "groups"
         if self._having("group") and self._having("member"):
             return "members"
+        if options.weight is not None and len(self.free) == 3 and self.weight == self.free[2]:
+            return "edges"
         if self.header and any(self.roles.values()) and len(self.free) > 1:
             raise InputError(
                 f"its columns ({', '.join(self.header)}) do not say which hold vertices. If it describes vertices, "
                 'pass it as attributes=. Otherwise name them: columns=["x", "y"] (--columns x,y) with '
-                'format="edges", or with format="members" for a group and its member'
+                'format="edges", or with format="members" for a group and its member, adding split=";" if a cell '
+                'has several. For vertices by groups, pass format="incidence"'
             )
         return self._format_by_shape()
 
@@ -122,16 +151,13 @@ class Tabular:
             )
 
     def _format_by_shape(self) -> str:
-        banner = "".join(self.file.comments[:1])
-        if re.match(r"%\s*bip\b", banner):
-            raise InputError(
-                'it is a two-mode network; pass format="members" with columns=[1, 0] or [0, 1] '
-                "(--format members --columns 1,0), the group's column first"
-            )
-        annotated = all(len(row.cells) > 2 and row.cells[2].startswith("{") for row in self.rows)
-        if re.match(r"%\s*a?sym\b", banner) or annotated or {".edges", ".edgelist"} & set(self.path.suffixes):
+        if (
+            re.match(r"%\s*a?sym\b", self.banner)
+            or self._is_annotated
+            or {".edges", ".edgelist"} & set(self.path.suffixes)
+        ):
             return "edges"
-        widths = self.cells.widths if self.by is None else self.cells.widths - 1
+        widths = self.cells.widths - (self.width - len(self.free))
         tally = np.bincount(widths)
         usual = int(tally.argmax())
         if len(tally) <= 2:
@@ -144,42 +170,34 @@ class Tabular:
             timed = leading.is_monotonic_increasing and leading.max() > 10 * leading.nunique() > 10
             hint = ' The first looks like a time, as for format="contacts".' * bool(timed)
             raise InputError(
-                f"its rows have {usual} columns, and nothing says what they are.{hint} {_CHOICES}"
+                f"its rows have {usual} columns, and nothing says what they are.{hint} {CHOICES}"
             )
-        self._refuse_lookalikes(widths, usual)
+        lookalikes.refuse_lookalikes(
+            [
+                row._replace(cells=[row.cells[i] for i in self.free if i < len(row.cells)])
+                for row in self.rows
+            ],
+            widths,
+            self._labels_below_counts(),
+        )
+        if (
+            self.skipped
+            and (widths != 2).any()
+            and not (self.header and self.is_unnamed)
+            and not self.options.header
+        ):
+            raise InputError(
+                f"line {self.file.sample[self.skipped - 1].line} is a header over rows of varying width. Pass "
+                'format="groups" if each row is a group, or format="neighbours" with header=True for a vertex and its '
+                "neighbours (--format)"
+            )
         return "edges" if len(widths) > 1 and (widths == 2).all() else "groups"
 
-    def _refuse_lookalikes(self, widths: np.ndarray, usual: int) -> None:
-        """Edge lists that would pass for something else: with a size line, a title, a footer or some weights."""
-        first, last = self.rows[0], self.rows[-1]
-        if len(widths) > 10 and (widths[1:] == 2).all() and first.cells[0].isdecimal():
-            if (
-                first.cells[-1] == str(len(widths) - 1)
-                and int(first.cells[0]) >= len(self._labels([0, 1], 1)) - 1
-            ):
-                raise _stray(first.line, "a size line")
-            if len(first.cells) == 1 and int(first.cells[0]) in (
-                len(widths) - 1,
-                len(self._labels([0, 1], 1)),
-            ):
-                raise _stray(first.line, "a size line")
-        for row, others in ((first, widths[1:]), (last, widths[:-1])):
-            wordy = len(row.cells) != 2 and not all(map(NUMBER.fullmatch, row.cells))
-            alone = sum(not set(row.cells).isdisjoint(each.cells) for each in self.rows) == 1
-            if len(others) > 4 and (others == 2).all() and wordy and alone:
-                raise _stray(row.line, "a title or a note")
-        for row in self.rows:
-            if (
-                len(row.cells) > 2
-                and row.cells[0].isdecimal()
-                and re.fullmatch(r"-?\d*\.(?!0$)\d+", row.cells[-1])
-            ):
-                raise InputError(
-                    f"line {row.line} ends in {row.cells[-1]}, which looks like a weight. {_CHOICES}"
-                )
-
-    def _labels(self, columns: list[int], start: int) -> np.ndarray:
-        return np.unique(np.concatenate([self.cells.column(i)[start:] for i in columns]))
+    def _labels_below_counts(self) -> set[str] | None:
+        if not lookalikes.may_count(self.rows[0], len(self.cells.widths) - 1):
+            return None
+        cells = self.cells.groups()[0][len(self.rows[0].cells) :]
+        return set(map(str, numbered(cells)[0].tolist()))
 
     def _given(self) -> list[int]:
         return [headers.position(each, self.header, self.width, "columns") for each in self.options.columns]
@@ -192,7 +210,7 @@ class Tabular:
         if self.options.columns:
             chosen = self._given()
         elif needed is None:
-            return pair if len(pair) > 1 else None if self.by is None else self.free
+            return pair if len(pair) > 1 else None if len(self.free) == self.width else self.free
         elif self.format == "members":
             named = self._having("group")[:1] + self._having("member")[:1]
             chosen = named if len(named) == 2 else self.free[:2]
@@ -238,7 +256,17 @@ class Tabular:
         labels, positions = numbered(*columns)
         if labels.dtype == object and isinstance(labels[0], str) and not self.options.delimiter:
             self._refuse_false_labels(labels)
+            if not self.options.split:
+                lookalikes.refuse_several_names(labels, self._is_one_row_per_group())
         return labels, positions
+
+    def _is_one_row_per_group(self) -> bool:
+        groups = (
+            [row.cells[self.columns[0]] for row in self.rows]
+            if self.format == "members" and self.columns
+            else []
+        )
+        return len(set(groups)) == len(groups) > 0
 
     def _refuse_false_labels(self, labels: np.ndarray) -> None:
         start, end = np.searchsorted(labels, ["#", ":"])
@@ -259,7 +287,7 @@ class Tabular:
         if (
             self.format == "groups"
             and len(padding) > 1
-            and all(map(str.isdecimal, set(labels) - set(MISSING)))
+            and (self.header or all(map(str.isdecimal, set(labels) - set(MISSING))))
         ):
             faults.append((padding[0], "looks like padding for short rows; leave such cells empty"))
         if faults:
@@ -270,20 +298,83 @@ class Tabular:
     def records(self) -> dict[Hashable, Records]:
         """The records of each complex, by its value in the `by` column; without one, under None."""
         keys = None if self.by is None else typed(self._filled(self.by))
-        parts = {None: slice(None)} if keys is None else _positions(keys)
-        if self.format == "groups":
-            cells, sizes = self.cells.groups(self.columns)
-            labels, members = self._vertices(cells)
-            owners = parts if keys is None else _positions(np.repeat(keys, sizes))
-            found = {key: Records(members[owners.get(key, [])], sizes[rows]) for key, rows in parts.items()}
-        else:
-            columns = [self._filled(i) for i in self.columns or ()]
-            ends = columns[1:] if self.format == "members" else columns[-2:]
-            labels, members = self._vertices(*ends)
-            members = members.reshape(-1, len(ends))
-            leading = members if self.format == "edges" else typed(columns[0])
-            found = {key: self._records(leading[rows], members[rows]) for key, rows in parts.items()}
+        labels, found = self._groups(keys) if self.format == "groups" else self._ties(keys)
         return {key: replace(each, labels=labels) for key, each in found.items()}
+
+    def _groups(self, keys: np.ndarray | None) -> tuple[np.ndarray, dict[Hashable, Records]]:
+        cells, sizes = self.cells.groups(self.columns)
+        labels, members = self._vertices(cells)
+        owners = _positions(None if keys is None else np.repeat(keys, sizes))
+        return labels, {
+            key: Records(members[owners.get(key, [])], sizes[rows]) for key, rows in _positions(keys).items()
+        }
+
+    def _ties(self, keys: np.ndarray | None) -> tuple[np.ndarray, dict[Hashable, Records]]:
+        columns, origin = [self._filled(i) for i in self.columns or ()], slice(None)
+        if self.options.split:
+            names = (
+                pd.Series(typed(columns[1]))
+                .astype(str)
+                .str.split(self.options.split, regex=False)
+                .explode()
+                .str.strip()
+            )
+            origin = names.index[names != ""].to_numpy()
+            columns = [columns[0][origin], names[names != ""].to_numpy(object)]
+        ends = columns[1:] if self.format == "members" else columns[-2:]
+        labels, members = self._vertices(*ends)
+        members = members.reshape(-1, len(ends))
+        leading, found = members if self.format == "edges" else typed(columns[0]), {}
+        is_tie, noun = self._is_tie(members, len(labels))
+        for key, rows in _positions(None if keys is None else keys[origin]).items():
+            if is_tie is None:
+                found[key] = self._records(leading[rows], members[rows])
+                continue
+            kept = is_tie[origin][rows]
+            found[key] = each = self._records(leading[rows][kept], members[rows][kept])
+            each.vertices, each.dropped = (
+                np.unique(members[rows]),
+                {"self-loop": each.dropped.get("self-loop", 0), noun: int((~kept).sum())},
+            )
+        return labels, found
+
+    def _is_tie(self, members: np.ndarray, count: int) -> tuple[np.ndarray | None, str]:
+        """For each row, or None if all are; and what the others are called."""
+        is_all_pairs = (
+            self.format == "edges"
+            and count > 2
+            and len(members)
+            in (count * (count - 1) // 2, count * (count + 1) // 2, count * (count - 1), count**2)
+        )
+        if self._is_annotated:
+            weights = ties.annotated_weights([row.cells for row in self.file.rows(self.rows[0])])
+        elif self.weight is not None and self.weight not in (self.columns or ()):
+            weights = ties.numbers(self.cells.column(self.weight))
+        else:
+            if not self.options.columns:
+                names = self.header or []
+                unknown = {
+                    i: f'"{names[i]}"' if i < len(names) and not self.is_unnamed else str(i)
+                    for i in self.free
+                    if i not in (self.columns or ()) and not self.roles.get(i) and names[i : i + 1] != [""]
+                }
+                ties.refuse_unnamed_ties(self.cells, self.rows, unknown, is_all_pairs)
+            return None, ""
+        if np.isnan(weights).any() and (is_all_pairs or self.options.weight is not None):
+            line = self.file.line_of(self.rows[0], int(np.isnan(weights).argmax()))
+            raise InputError(
+                f"line {line} has no number for its weight, so it may be no tie; write one, or 0"
+            )
+        if (
+            re.match(r"%\s*(a?sym|bip)\b(?!.*(signed|\s(multi)?weighted))", self.banner)
+            and (weights == -1).any()
+        ):
+            times = ties.numbers(self.cells.column(3)) if self.width > 3 else None
+            pairs = numbered(self.cells.column(0), self.cells.column(1))[1].reshape(-1, 2)
+            return ties.surviving(
+                pairs, weights, times, not re.match(r"%\s*sym", self.banner)
+            ), "superseded row"
+        return (weights != 0 if (weights == 0).any() else None), "zero weight"
 
     def _records(self, leading: np.ndarray, members: np.ndarray) -> Records:
         if self.format == "members":
@@ -300,18 +391,17 @@ class Tabular:
             details.append(f"data from line {self.rows[0].line}")
         if self.columns:
             details.append(f"columns {', '.join(names[i] for i in self.columns)}")
-            if ignored := [names[i] for i in self.free if i not in self.columns]:
+            if ignored := [
+                names[i]
+                for i in self.free
+                if i not in self.columns and (i != self.weight or self.options.weight is None)
+            ]:
                 details.append(f"ignoring {', '.join(ignored[:8])}{', …' * (len(ignored) > 8)}")
         return f"{FORMATS[self.format]} ({'; '.join(details)})"
 
 
-def _positions(keys: np.ndarray) -> dict:
+def _positions(keys: np.ndarray | None) -> dict:
+    if keys is None:
+        return {None: slice(None)}
     found = pd.Series(keys).groupby(keys, sort=True).indices
     return dict(zip(label_array(found).tolist(), found.values(), strict=True))
-
-
-def _stray(line: int, what: str) -> InputError:
-    return InputError(
-        f'line {line} looks like {what}, not data. Begin it with "# " to skip it, or pass format="groups" '
-        "(--format groups) to read it as it stands"
-    )

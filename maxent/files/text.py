@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from maxent.files.factorize import factorized, small_integers
+from maxent.files.factorize import byte_order, factorized, small_integers
 from observables.complexes.labels import label_array, number
 from observables.errors import InputError, TooLargeError
 
@@ -19,26 +19,33 @@ PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,999}")
 _WHOLE = re.compile(rf"({PLAIN_INTEGER.pattern})(\.0)?")  # pandas writes 3.0 in a column that has gaps
 
 
-def text_of(path: Path) -> str:
-    """The UTF-8 text of a file, which may be gzipped."""
+def text_of(path: Path, encoding: str | None = None) -> str:
+    """The text of a file, which may be gzipped."""
     try:
         with path.open("rb") as raw:
             packed = raw.peek(2)[:2] == b"\x1f\x8b"
             stream = gzip.GzipFile(fileobj=raw) if packed else raw
             data = bytearray()
-            while (block := stream.read(2**24)) and len(data) <= MAX_BYTES and b"\0" not in block:
+            while (
+                (block := stream.read(2**24)) and len(data) <= MAX_BYTES and (encoding or b"\0" not in block)
+            ):
                 data += block
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"it cannot be read: {getattr(error, 'strerror', None) or error}") from None
     if len(data) > MAX_BYTES:
         raise TooLargeError(f"{path.name} passes the limit of {MAX_BYTES // 2**30} GiB of text; split it")
+    remedy = 'name its encoding, such as encoding="cp1252" or "utf-16" (--encoding), or save it as CSV UTF-8'
     if block:
-        raise InputError("it is binary or UTF-16, not UTF-8 text; save it as CSV UTF-8")
+        raise InputError(f"it is binary or UTF-16, not UTF-8 text; {remedy}")
     try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"line {line} is not UTF-8 text; save the file as CSV UTF-8") from None
+        text = data.decode(encoding or "utf-8").removeprefix("\ufeff")
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(f"line {line} is not {encoding or 'UTF-8'} text; {remedy}") from None
+    except LookupError:
+        raise InputError(f"encoding={encoding!r} is not a text encoding that Python knows") from None
+    if encoding and "\0" in text:
+        raise InputError(f"it is not {encoding} text; {remedy}")
     if not text or text.isspace():
         raise InputError("it is empty")
     return text
@@ -62,9 +69,8 @@ def numbered(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     else:
         codes, distinct = pd.factorize(np.column_stack(columns).ravel())
         distinct = np.array([str(cell) for cell in distinct], object)
-    text = distinct.astype(np.dtypes.StringDType())
-    if columns[0].dtype.kind == "S":
-        text = np.strings.strip(text)
+    raw = distinct.astype(np.dtypes.StringDType())
+    text = np.strings.strip(raw) if distinct.dtype.kind == "S" else raw
     if all(map(_WHOLE.fullmatch, text)):
         text = np.strings.replace(text, ".0", "")
         labels, positions = number(
@@ -72,6 +78,9 @@ def numbered(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             if np.strings.str_len(text).max(initial=0) < 19
             else label_array(map(int, text))
         )
+    elif distinct.dtype.kind == "S" and (text == raw).all():
+        order, positions = byte_order(distinct), np.empty(len(distinct), np.int32)
+        labels, positions[order] = distinct[order].astype(text.dtype).astype(object), np.arange(len(order))
     else:
         labels, positions = np.unique(text, return_inverse=True)
         labels = labels.astype(object)

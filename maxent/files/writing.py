@@ -5,8 +5,8 @@ from os import PathLike
 from pathlib import Path
 
 from maxent.atomic import save_bytes
-from maxent.files.hif import hif_text
-from maxent.files.tabular import MARK
+from maxent.files.formats.hif import hif_text
+from maxent.files.source import MARK
 from maxent.files.text import escaped
 from observables.complexes.complex import Complex
 from observables.errors import InputError, as_path, one_of

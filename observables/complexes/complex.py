@@ -43,8 +43,8 @@ class Counts(tuple[int, ...]):
 class Complex:
     """A simplicial complex: the given simplices with all of their faces.
 
-    `simplices` is an iterable of groups of labels, an (m, k) array of m simplices, or an object of
-    xgi, GUDHI, TopoNetX, networkx, scipy.sparse or pandas. `vertices` adds
+    `simplices` is an iterable of groups of labels, an (m, k) array of m simplices, an adjacency matrix, or an object of
+    xgi, GUDHI, TopoNetX, HyperNetX, hypergraphx, networkx, igraph or pandas. `vertices` adds
     isolated vertices, `max_dim` cuts the closure, and `attributes` is a table indexed by vertex.
 
     >>> Complex([(1, 2, 3), (3, 4)], vertices=range(1, 6)).f_vector
@@ -76,11 +76,16 @@ class Complex:
         from scipy import sparse
 
         try:
-            columns = sparse.csc_array(matrix) != 0
+            values = sparse.csc_array(matrix)
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"from_incidence takes a matrix of numbers, vertices by groups: {error}"
             ) from None
+        if np.isnan(values.data).any():
+            raise InputError(
+                "the incidence matrix has missing values; write 0 where a vertex is not in a group"
+            )
+        columns = values != 0
         return cls.from_groups(
             columns.indices, np.diff(columns.indptr), range(columns.shape[0]), max_dim=max_dim
         )
@@ -314,7 +319,7 @@ def _flattened(simplices: Any) -> tuple[np.ndarray, np.ndarray]:
         )
     groups = []
     for group in simplices:
-        if type(group) is not tuple and not is_collection(group):
+        if type(group) is not tuple and (isinstance(group, Mapping) or not is_collection(group)):
             raise InputError(f"each simplex must be a group of vertices, such as (1, 2); got {group!r}")
         groups.append(tuple(group))
     return label_array(chain.from_iterable(groups)), np.fromiter(map(len, groups), np.int64, len(groups))

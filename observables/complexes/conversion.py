@@ -1,10 +1,11 @@
-"""Complexes to and from xgi, GUDHI, TopoNetX, networkx, scipy and pandas.
+"""Complexes to and from the objects of other libraries.
 
 Another library's object is known by its class's package, so none of them is imported to look at it.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
@@ -34,7 +35,7 @@ def unpacked(data: Any) -> Parts:
     """The groups, vertices and attributes of another library's object; anything else is only groups."""
     library = library_of(data)
     try:
-        return _UNPACKERS[library](data) if library else Parts(data)
+        return _UNPACKERS[library](data) if library else _from_unknown(data)
     except AttributeError:
         raise InputError(f"a {type(data).__name__} from {library} cannot be read as a complex") from None
 
@@ -60,7 +61,69 @@ def attribute_records(c: AnyComplex) -> Iterator[tuple[Hashable, dict[str, Any]]
         )
 
 
+def is_adjacency(values: np.ndarray) -> bool:
+    """Whether a table of numbers is a graph's matrix, which a list of simplices of the same shape cannot be."""
+    if values.ndim != 2 or not 2 < len(values) == values.shape[1]:
+        return False
+    repeats = (np.diff(np.sort(values)) == 0).any()
+    is_symmetric = len(values) > 3 and (values == values.T).all()
+    return bool(np.isin(values, (0, 1)).all() or (not values.diagonal().any() and (repeats or is_symmetric)))
+
+
+def _from_matrix(values: np.ndarray, labels: np.ndarray) -> Parts:
+    if np.isnan(values.astype(float)).any():
+        raise InputError("the adjacency matrix has missing values; write 0 for no tie")
+    return Parts(labels[np.argwhere(values)], labels)
+
+
+def _from_unknown(data: Any) -> Parts:
+    """Groups, or a dense adjacency matrix. Iterating over a graph or a table would give something else."""
+    if (
+        isinstance(data, list | tuple)
+        and len(data) > 2
+        and all(isinstance(row, list) and len(row) == len(data) for row in data)
+    ):
+        is_numeric = all(isinstance(cell, int | float) for row in data for cell in row)
+        data = np.array(data) if is_numeric and is_adjacency(np.array(data)) else data
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        values = np.asarray(data)
+        if values.dtype.kind in "biuf" and values.shape[1] > 2 and len(values):
+            if is_adjacency(np.nan_to_num(values)):
+                return _from_matrix(values, np.arange(len(values)))
+            if len(values) > 1 and values.min() >= 0 and values.max() <= 1:
+                raise InputError(
+                    "an array of 0 and 1 lists no simplices; for vertices by groups, use Complex.from_incidence"
+                )
+        return Parts(values)
+    if any(hasattr(type(data), name) or name in getattr(data, "__dict__", ()) for name in _STRUCTURE):
+        raise InputError(
+            f"a {type(data).__name__} cannot be read as a complex; pass a list of its groups of vertices"
+        )
+    return Parts(data)
+
+
+def _from_igraph(graph: Any) -> Parts:
+    records = [vertex.attributes() for vertex in graph.vs]
+    is_named = len({each.get("name") for each in records} - {None}) == len(records)
+    labels = label_array([each.pop("name") for each in records] if is_named else range(len(records)))
+    edges = np.array(graph.get_edgelist(), int).reshape(-1, 2)
+    return Parts(labels[edges], labels, attribute_table(dict(zip(labels.tolist(), records, strict=True))))
+
+
+def _from_hypernetx(hypergraph: Any) -> Parts:
+    return Parts(list(hypergraph.incidence_dict.values()), list(hypergraph.nodes))
+
+
+def _from_hypergraphx(hypergraph: Any) -> Parts:
+    if not any(kind.__name__ == "Hypergraph" for kind in type(hypergraph).__mro__):
+        raise AttributeError  # the edges of the other kinds carry times, layers or directions
+    nodes = hypergraph.get_nodes(metadata=True)
+    return Parts(hypergraph.get_edges(), list(nodes), attribute_table(nodes))
+
+
 def _from_networkx(graph: Any) -> Parts:
+    if re.search("Edge(Data)?View", type(graph).__name__):
+        return Parts([edge[:2] for edge in graph])
     return Parts(graph.edges(), list(graph), attribute_table(dict(graph.nodes(data=True))))
 
 
@@ -95,6 +158,14 @@ def _from_scipy(matrix: Any) -> Parts:
 def _from_pandas(table: Any) -> Parts:
     if isinstance(table, pd.Series):
         return Parts(table.tolist())
+    if (
+        len(table) > 2
+        and table.index.equals(table.columns)
+        and all(kind.kind in "biuf" for kind in table.dtypes)
+    ):
+        values = table.to_numpy(float)
+        if not isinstance(table.index, pd.RangeIndex) or is_adjacency(values):
+            return _from_matrix(values, label_array(table.index))
     names = {str(name).casefold(): name for name in table.columns}
     if {"group", "member"} <= names.keys():
         if table[names["group"]].isna().any():
@@ -110,7 +181,11 @@ def _from_pandas(table: Any) -> Parts:
     )
 
 
+_STRUCTURE = ("edges", "nodes", "hyperedges", "get_edges", "columns", "numberOfNodes")
 _UNPACKERS = {
+    "igraph": _from_igraph,
+    "hypernetx": _from_hypernetx,
+    "hypergraphx": _from_hypergraphx,
     "networkx": _from_networkx,
     "xgi": _from_xgi,
     "gudhi": _from_gudhi,

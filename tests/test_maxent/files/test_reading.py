@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import maxent
 from maxent import Complex, InputError
 
 EDGES = "source,target,weight\n1,2,0.5\n2,3,1\n3,1,2\n3,4,1\n"
@@ -28,15 +27,6 @@ SAVED = {
     "no final newline": str.rstrip,
     "comments": lambda text: text.replace("\n", "\n# it's \"odd\n"),
 }
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, name="data.txt", **options):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return maxent.read(tmp_path / name, **options)
-
-    return read
 
 
 @pytest.mark.parametrize("way", SAVED)
@@ -139,7 +129,7 @@ def test_attributes_join_by_label(read, tmp_path):
     c = read("1 2\n2 3\n", attributes=people)
     assert c.vertices == (1, 2, 3, 8)
     assert c.attributes["age"].tolist() == pytest.approx([np.nan, 30, np.nan, 9], nan_ok=True)
-    assert c.attributes["room"].tolist()[:2] == ["NA", "007"]
+    assert c.attributes["room"].fillna("missing").tolist() == ["missing", "007", "missing", "missing"]
     people.write_text("2\tx\n1\ty\n")
     with pytest.raises(InputError, match="names="):
         read("1 2\n2 3\n", attributes=people)

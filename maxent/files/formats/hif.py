@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from maxent.files.records import Records
+from maxent.files.source import Source
 from maxent.files.text import typed
 from observables.complexes.complex import Complex
 from observables.complexes.conversion import attribute_records, attribute_table
@@ -46,6 +47,14 @@ def parsed_json(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"it is not valid JSON: {error}") from None
+
+
+def open_hif(source: Source) -> Records:
+    return read_hif(parsed_json(source.exact_text))
+
+
+def open_xgi(source: Source) -> Records:
+    return read_xgi(parsed_json(source.exact_text))
 
 
 def read_hif(document: Any) -> Records:

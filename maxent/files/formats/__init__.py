@@ -1,0 +1,1 @@
+"""A module per file format, behind the table in `catalogue`."""

@@ -1,0 +1,34 @@
+"""MatrixMarket adjacency matrices."""
+
+import io
+import re
+
+import numpy as np
+
+from maxent.files.records import Records, declared
+from maxent.files.source import Source
+from observables.errors import InputError
+
+
+def read(source: Source) -> Records:
+    from scipy import sparse
+    from scipy.io import mminfo, mmread
+
+    text = source.text.lstrip()
+    data = re.sub(r"\A\s*%+", "%%", text, count=1).replace("\r\n", "\n").replace("\r", "\n").encode() + b"\n"
+    try:
+        rows, columns, entries, *_ = mminfo(io.BytesIO(data))
+        if entries > len(data):
+            raise ValueError(f"its size line promises {entries:,} entries")
+        matrix = sparse.coo_array(mmread(io.BytesIO(data)))
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"it is not valid MatrixMarket: {error}") from None
+    if rows != columns:
+        raise InputError(
+            f"it is a {rows} × {columns} matrix, not a square adjacency matrix. For vertices by groups, "
+            "use maxent.Complex.from_incidence(scipy.io.mmread(path))"
+        )
+    kept = matrix.data != 0
+    if "general" not in text[:200].partition("\n")[0].lower():
+        kept &= matrix.row >= matrix.col  # scipy has mirrored each entry
+    return Records.of_edges(np.column_stack([matrix.row, matrix.col])[kept] + np.int64(1), declared(rows))
