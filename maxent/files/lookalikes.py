@@ -16,7 +16,8 @@ CHOICES = (
     "a matrix. Columns count from 0; on the command line, write --format edges --columns 0,1"
 )
 _AS_GROUPS = 'pass format="groups" (--format groups) to read it as it stands'
-_SYNTAX = re.compile(r"[^(\[{]*[)\]}].*|.*[(\[{][^)\]}]*|.*:|\*\w+|<\w.*|<?[-=]+>?|.*\w=.*|[|:]")
+_AS_MATRIX = 'For that, pass format="adjacency" or "incidence"'
+_SYNTAX = re.compile(r"```.*|[^(\[{]*[)\]}].*|.*[(\[{][^)\]}]*|.*:|\*\w+|<\w.*|<?[-=]+>?|.*\w=.*|[|:]")
 _LISTS = (
     r"members|authors|friends|neighbou?rs|nodes|vertices|participants|genes|alters|targets|simplices|facets"
 )
@@ -44,6 +45,12 @@ def refuse_lookalikes(rows: Sequence[Row], widths: np.ndarray, labels: set[str] 
             )
     if (widths != 2).any() and (evidence := _against_groups(rows, len(widths))):
         raise InputError(f"{evidence}. Otherwise {_AS_GROUPS}")
+
+
+def refuse_repeats(rows: Sequence[Row]) -> None:
+    filled = ([cell for cell in row.cells if cell] for row in rows)
+    if sum(len(row) > max(len(set(row)), 2) for row in filled) > max(len(rows) / 2, 1):
+        raise InputError(f"most rows repeat a value, as a matrix does. {_AS_MATRIX}. Otherwise {_AS_GROUPS}")
 
 
 def may_count(first: Row, rest: int) -> bool:
@@ -98,8 +105,8 @@ def _against_groups(sample: Sequence[Row], total: int) -> str | None:
         return None
     if sum(not row[0] and len(row) > 1 and all(row[1:]) for row in is_numeric) > len(rows) / 2:
         return "its lines begin with a word and go on with numbers, so that word may be a keyword or a name"
-    if sum(len(set(row)) < len(row) for row in long) > max(len(rows) / 2, 1):
-        return 'most rows repeat a value, as a matrix does. For that, pass format="adjacency" or "incidence"'
+    if sum("" in row.cells[1:] for row in sample) > len(rows) / 2:
+        return f"most rows have gaps, as a matrix may. {_AS_MATRIX}"
     if all(row[0] == str(len(row) - 1) for row in rows):
         return "each line begins with the number of cells that follow. To leave it out, list the others in columns="
     seconds = Counter(row[1] for row in rows if len(row) > 1)

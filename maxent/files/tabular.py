@@ -65,6 +65,8 @@ class Tabular:
         self.format = "groups" if self.ours else options.format or self._format()
         self.columns = self._columns()
         self._refuse_overflow()
+        if self.format == "groups" and not (self.ours or options.format):
+            lookalikes.refuse_repeats(self.rows)
         if options.split and self.format != "members":
             raise InputError('split= parts the members of a group; pass format="members" with it')
         if options.weight is not None and self.format == "groups":

@@ -42,6 +42,7 @@ def test_konect(read):
         ("1: 2 3\n2: 3\n3: 4\n", "neighbours"),
         ("3 1 2 3\n2 3 4\n2 4 5\n", "number of cells|repeat"),
         ("x=[[1,2],[2,3]]\ny=[[1,2]]\n", "several complexes"),
+        ("id1,id2,id3,note\n0,1,1,x\n1,0,0,y\n1,0,0,z\n", "matrix"),
         ("[[1,2],[2,3]\n", "closing"),
         ("paper,authors\np1,a; b; c\np2,c; d\n", 'split=";"'),
         ("OFF\n4 1 0\n0 0 0\n0 1 0\n1 1 0\n1 0 0\n4 0 1 2 3\n", "polygon"),
