@@ -14,8 +14,8 @@ from typer import Argument, Option
 import maxent
 
 _FORMATS = (
-    "groups, edges, members, contacts, adjacency, incidence, neighbours, brackets, nverts, hif, xgi, off, hmetis, "
-    "gmt, mtx, graphml, gexf, gml, pajek, dl, dimacs or sif."
+    "groups, named, edges, members, contacts, adjacency, incidence, neighbours, brackets, nverts, hif, xgi, off, "
+    "hmetis, gmt, mtx, graphml, gexf, gml, node-link, pajek, dl, dimacs or sif."
 )
 
 

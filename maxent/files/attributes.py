@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -101,6 +102,12 @@ def _read(
         )
     if width > 1 or _names_vertices(header[0]):
         return table, False
+    if gap := next(
+        (a.line + 1 for a, b in pairwise(file.rows()) if b.line > a.line + 1 and not file.comments), 0
+    ):
+        raise InputError(
+            f"line {gap} of {path.name} is blank, which shifts the rows below it; write NA there"
+        )
     if not set(known) <= set(map(str, range(1, len(table) + 1))):
         raise InputError(
             f"{path.name} has one column, so its row i must be vertex i; but the vertices are not 1 to {len(table)}"

@@ -1,6 +1,7 @@
 """Which row of a delimited file is its header, and what the columns' names say they hold."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from maxent.files.delimited import NUMBER, Row
@@ -100,11 +101,38 @@ def split(
             return (last if len(last) == len(sample[top].cells) else None), top
         if all(cell.isalpha() and cell.isascii() and cell.islower() for cell in last):
             raise _doubt(sample[0])
-    if any(
-        role(cell) in ("source", "target", "member") and len(cell) > 3 for cell in sample[0].cells
-    ) and not _recurs(sample, 0):
+    first, below = sample[0].cells, [row.cells for row in sample[1:]]
+    if _recurs(sample, 0):
+        return None, 0
+    if _heads_numbers(first, below) or (_has_series(first, below) and any(map(role, first))):
+        return first, 1
+    is_named = any(role(cell) in ("source", "target", "member") and len(cell) > 3 for cell in first)
+    if is_named or _has_series(first, below) or _stands_apart(first, below):
         raise _doubt(sample[0])
     return None, 0
+
+
+def _heads_numbers(first: list[str], below: list[list[str]]) -> bool:
+    """Words alone, over rows as wide, of which one column holds only numbers."""
+    is_table = len(below) > 1 and len(first) > 2 and {len(row) for row in below} == {len(first)}
+    columns = zip(*below, strict=True) if is_table and not any(map(NUMBER.fullmatch, first)) else ()
+    return any(all(map(NUMBER.fullmatch, column)) for column in columns)
+
+
+def _has_series(first: list[str], below: list[list[str]]) -> bool:
+    """Names such as friend1 and friend2, like which no label is."""
+    stems = (cell[:-1] for cell in first if re.fullmatch(r"\D\D+1", cell) and f"{cell[:-1]}2" in first)
+    return any(below and not any(cell.startswith(stem) for row in below for cell in row) for stem in stems)
+
+
+def _stands_apart(first: list[str], below: list[list[str]]) -> bool:
+    """Words in a letter case of their own; or the only row of many that shares no label with another."""
+    if not all(cell.isalpha() for cell in first) or len(below) < 3 or max(map(len, below)) > len(first):
+        return False
+    seen = Counter(cell for row in below for cell in row)
+    cases = [{(cell.islower(), cell.isupper()) for cell in each} for each in (first, seen)]
+    is_only = len(below) >= 20 and all(any(seen[cell] > 1 for cell in row) for row in below)
+    return is_only or cases[0].isdisjoint(cases[1])
 
 
 def _chosen(cells: list[str], numbered: list[int]) -> list[str]:

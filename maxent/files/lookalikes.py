@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from maxent.files import headers
-from maxent.files.delimited import NUMBER, Row
+from maxent.files.delimited import MISSING, NUMBER, Row
 from observables.errors import InputError
 
 CHOICES = (
@@ -17,7 +17,10 @@ CHOICES = (
 )
 _AS_GROUPS = 'pass format="groups" (--format groups) to read it as it stands'
 _AS_MATRIX = 'For that, pass format="adjacency" or "incidence"'
-_SYNTAX = re.compile(r"```.*|[^(\[{]*[)\]}].*|.*[(\[{][^)\]}]*|.*:|\*\w+|<\w.*|<?[-=]+>?|.*\w=.*|[|:]")
+_AS_NAMED = 'For a name and then its members, pass format="named"'
+_SYNTAX = re.compile(
+    r"```.*|//.*|(.*\s)?[#%](\s.*)?|[^(\[{]*[)\]}].*|.*[(\[{][^)\]}]*|.*:|\*\w+|<\w.*|<?[-=]+>?|.*\w=.*|[|:]"
+)
 _LISTS = (
     r"members|authors|friends|neighbou?rs|nodes|vertices|participants|genes|alters|targets|simplices|facets"
 )
@@ -41,7 +44,7 @@ def refuse_lookalikes(rows: Sequence[Row], widths: np.ndarray, labels: set[str] 
         if odd := next(filter(_SYNTAX.fullmatch, row.cells), None):
             raise InputError(
                 f"line {row.line} has {odd!r}, which looks like the syntax of another format. For a vertex and its "
-                f'neighbours on each line, pass format="neighbours"; if it is a label, {_AS_GROUPS}'
+                f'neighbours on each line, pass format="neighbours". {_AS_NAMED}; if it is a label, {_AS_GROUPS}'
             )
     if (widths != 2).any() and (evidence := _against_groups(rows, len(widths))):
         raise InputError(f"{evidence}. Otherwise {_AS_GROUPS}")
@@ -80,11 +83,19 @@ def _refuse_size_line(line: int, counts: list[int], widths: np.ndarray, labels: 
             and (len(widths) > 3 or (widths != 2).any())
         )
     if found:
-        raise _stray(line, "a size line")
+        raise _stray(
+            line, "a size line (if line i below it lists the neighbours of i, as in METIS, convert the file)"
+        )
 
 
 def _is_alone(row: Row, rows: Sequence[Row]) -> bool:
     return sum(not set(row.cells).isdisjoint(each.cells) for each in rows) == 1
+
+
+def _kind(cell: str) -> str:
+    if re.match(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d\d", cell) or re.fullmatch(r"1\d{9}(\d{3})?", cell):
+        return "time"
+    return "missing" if cell in MISSING else "number" if NUMBER.fullmatch(cell) else "text"
 
 
 def _against_groups(sample: Sequence[Row], total: int) -> str | None:
@@ -99,16 +110,23 @@ def _against_groups(sample: Sequence[Row], total: int) -> str | None:
     if len(rows) > 1 and sum(map(bool, is_heading)) > len(rows[0]) / 3 and _is_alone(first, sample):
         return (
             f"line {first.line} looks like a header. For a vertex and its neighbours on each line, pass "
-            'format="neighbours" with header=True; to leave out a column of names, list the others in columns='
+            'format="neighbours" with header=True; for a name and its members, format="named" with header=True'
         )
     if len(rows) < 3:
         return None
     if sum(not row[0] and len(row) > 1 and all(row[1:]) for row in is_numeric) > len(rows) / 2:
-        return "its lines begin with a word and go on with numbers, so that word may be a keyword or a name"
+        return f"its lines begin with a word and go on with numbers, so that may be a keyword or a name. {_AS_NAMED}"
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        usual = {"missing", *(_kind(cell) for row in rows for cell in row[rest])}
+        if sum(len(row) > 1 and _kind(row[end]) not in usual for row in rows) > max(len(rows) / 3, 1):
+            which = f"its first column is unlike the others. {_AS_NAMED}"
+            return "its rows end in what may be a weight or a time; remove those" if end else which
+    if len(rows) > 7 and heads in ([str(i + start) for i in range(len(rows))] for start in (0, 1)):
+        return f'its first column counts the rows. For adjacency lists, pass format="neighbours". {_AS_NAMED}'
     if sum("" in row.cells[1:] for row in sample) > len(rows) / 2:
         return f"most rows have gaps, as a matrix may. {_AS_MATRIX}"
     if all(row[0] == str(len(row) - 1) for row in rows):
-        return "each line begins with the number of cells that follow. To leave it out, list the others in columns="
+        return f"each line begins with the number of cells that follow. {_AS_NAMED}"
     seconds = Counter(row[1] for row in rows if len(row) > 1)
     word, count = seconds.most_common(1)[0] if seconds else ("", 0)
     if count == len(long) == seconds.total() > 2 and not NUMBER.fullmatch(word):
@@ -120,10 +138,10 @@ def _against_groups(sample: Sequence[Row], total: int) -> str | None:
         and long
     ):
         return 'every vertex begins one line, as in an adjacency list. For that, pass format="neighbours"'
-    stems = {re.sub(r"\d+$", "", head) for head in heads}
-    others = {re.sub(r"\d+$", "", cell) for row in rows for cell in row[1:]}
+    stems = {re.sub(r"\d+$|[ _]\w$", "", head) for head in heads}
+    others = {re.sub(r"\d+$|[ _]\w$", "", cell) for row in rows for cell in row[1:]}
     if len(set(heads)) == len(rows) and len(stems) == 1 and "" not in stems and not stems & others:
-        return "its first column looks like the groups' names. To leave it out, list the others in columns="
+        return f"its first column looks like the groups' names. {_AS_NAMED}"
     return None
 
 

@@ -20,6 +20,7 @@ from observables.errors import InputError
 
 FORMATS = {
     "groups": "a group list",
+    "named": "a list of named groups",
     "edges": "an edge list",
     "members": "a group–member table",
     "contacts": "timed contacts",
@@ -63,6 +64,9 @@ class Tabular:
         self.roles = {i: headers.role(name) for i, name in enumerate(names) if i != self.by}
         self.weight = self._weight_column()
         self.format = "groups" if self.ours else options.format or self._format()
+        self.title = FORMATS[self.format]
+        if self.format == "named":
+            self.format, self.free, self.roles = "groups", self.free[1:], {}
         self.columns = self._columns()
         self._refuse_overflow()
         if self.format == "groups" and not (self.ours or options.format):
@@ -87,7 +91,7 @@ class Tabular:
             raise InputError(
                 f"line {self.file.line_of(self.rows[0], int(widths.argmax()))} has more cells than the header. "
                 'For a vertex and its neighbours on each line, pass format="neighbours" with header=True; for a name '
-                'and its members, format="groups" with their columns=; to ignore the rest, columns=[0, 1]'
+                'and its members, format="named"; to ignore the rest, columns=[0, 1]'
             )
 
     def _weight_column(self) -> int | None:
@@ -288,7 +292,8 @@ class Tabular:
         padding = [row.cells[-1] for row in self.rows if len(row.cells) > 2 and row.cells[-1] in MISSING]
         if (
             self.format == "groups"
-            and len(padding) > 1
+            and len(padding) > (not self.header)
+            and not set(MISSING).isdisjoint(labels)
             and (self.header or all(map(str.isdecimal, set(labels) - set(MISSING))))
         ):
             faults.append((padding[0], "looks like padding for short rows; leave such cells empty"))
@@ -305,6 +310,12 @@ class Tabular:
 
     def _groups(self, keys: np.ndarray | None) -> tuple[np.ndarray, dict[Hashable, Records]]:
         cells, sizes = self.cells.groups(self.columns)
+        if self.header and self.is_unnamed:  # R pads short rows with NA
+            kept = cells != ("NA" if cells.dtype == object else b"NA")
+            cells, sizes = (
+                cells[kept],
+                np.bincount(np.repeat(range(len(sizes)), sizes)[kept], minlength=len(sizes)),
+            )
         labels, members = self._vertices(cells)
         owners = _positions(None if keys is None else np.repeat(keys, sizes))
         return labels, {
@@ -391,7 +402,7 @@ class Tabular:
         details = [f"split by {DELIMITERS.get(self.file.delimiter, repr(self.file.delimiter))}"]
         if self.skipped:
             details.append(f"data from line {self.rows[0].line}")
-        if self.columns:
+        if self.columns and self.title != FORMATS["named"]:
             details.append(f"columns {', '.join(names[i] for i in self.columns)}")
             if ignored := [
                 names[i]
@@ -399,7 +410,7 @@ class Tabular:
                 if i not in self.columns and (i != self.weight or self.options.weight is None)
             ]:
                 details.append(f"ignoring {', '.join(ignored[:8])}{', …' * (len(ignored) > 8)}")
-        return f"{FORMATS[self.format]} ({'; '.join(details)})"
+        return f"{self.title} ({'; '.join(details)})"
 
 
 def _positions(keys: np.ndarray | None) -> dict:

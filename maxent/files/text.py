@@ -16,7 +16,8 @@ MAX_BYTES = 4 * 2**30
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,999}")
 
 
-_WHOLE = re.compile(rf"({PLAIN_INTEGER.pattern})(\.0)?")  # pandas writes 3.0 in a column that has gaps
+# pandas writes 3.0 in a column that has gaps, and R writes 1e+05.
+_WHOLE = re.compile(rf"({PLAIN_INTEGER.pattern})(\.0)?|[1-9]e\+[01]\d")
 
 
 def text_of(path: Path, encoding: str | None = None) -> str:
@@ -73,6 +74,8 @@ def numbered(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     text = np.strings.strip(raw) if distinct.dtype.kind == "S" else raw
     if all(map(_WHOLE.fullmatch, text)):
         text = np.strings.replace(text, ".0", "")
+        for place in np.flatnonzero(np.strings.find(text, "e") > 0):
+            text[place] = str(int(float(text[place])))
         labels, positions = number(
             text.astype(np.int64)
             if np.strings.str_len(text).max(initial=0) < 19

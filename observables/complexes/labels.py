@@ -85,7 +85,9 @@ def aligned(attributes: pd.DataFrame | Mapping[str, Any] | None, labels: np.ndar
         raise InputError(f"{rule}: {error}") from None
     index = label_index(labels)
     if table.index.has_duplicates:
-        raise InputError(f"the attributes list vertex {table.index[table.index.duplicated()][0]!r} twice")
+        raise InputError(
+            f"the attributes list vertex {table.index[table.index.duplicated()].tolist()[0]!r} twice"
+        )
     if isinstance(table.index, pd.RangeIndex) and table.index.start == 0 and len(table) == len(index):
         if not index.isin(table.index).all():
             raise InputError("the attributes are indexed by row number; index them by vertex (set_index)")

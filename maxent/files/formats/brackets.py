@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from maxent.files.delimited import NUMBER
 from maxent.files.records import Records
 from maxent.files.source import Source
 from maxent.files.text import typed
@@ -65,6 +66,10 @@ def read(source: Source) -> Records:
             )
     if odd := [cell for cell in set(cells) if re.fullmatch(r"-?\d*\.(?!0$)\d+|.*\.\..*", str(cell))]:
         raise InputError(f"{odd[0]} looks like a weight, a coordinate or a range, and not a vertex")
+    *ends, last = zip(*groups, strict=True) if groups and (sizes == 3).all() else [(), ()]
+    is_number = [{bool(NUMBER.fullmatch(str(cell))) for cell in each} for each in (chain(*ends), last)]
+    if is_number == [{False}, {True}] or (groups and {*map(str, groups[0])} >= {"source", "target"}):
+        raise InputError("its rows look like a table, with weights or a header; save it as CSV")
     return Records(labelled(cells), sizes, label_array(vertices))
 
 
@@ -90,6 +95,12 @@ def _unwrapped(document: Any) -> tuple[list[Any], list[Any]]:
     if not nested and len(inner) == 1:
         return _unwrapped(inner[0])
     named = [key for key in nested if re.fullmatch(_KEYS, key.casefold())]
+    if lists and len(lists) == len(document) and not nested:
+        if not {str(cell) for each in lists.values() for cell in each}.isdisjoint(lists):
+            raise InputError(
+                "its keys are among its members, as in an adjacency list; save it as an edge list"
+            )
+        return list(lists.values()), []
     if not named and len(nested) != 1:
         raise InputError('no single list in it holds the groups; give that one the key "facets"')
     groups = [group for key in named or nested for group in lists[key]]
@@ -103,6 +114,10 @@ def _unwrapped(document: Any) -> tuple[list[Any], list[Any]]:
         for each in group
         if not isinstance(each, list | dict)
     }
+    if declared and used - set(declared) and used & set(declared) and min(used, key=str) != 0:
+        raise InputError(
+            f"{min(used - set(declared), key=str)!r} is not among its vertices, and may be a weight"
+        )
     return groups, declared if used <= set(declared) else []
 
 

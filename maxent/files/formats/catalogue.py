@@ -23,7 +23,9 @@ from maxent.files.formats import (
 from maxent.files.records import Records
 from maxent.files.source import Source
 from maxent.files.workbook import is_workbook
+from observables.errors import InputError
 
+_UNREAD = (".lgl", ".tgf", ".metis", ".dot", ".gv", ".gdf", ".vna", ".leda", ".g6", ".obj", ".ply", ".stl")
 _START = 20_000  # characters; enough for a long preamble of comments
 
 
@@ -49,6 +51,7 @@ FORMATS = {
     ),
     "brackets": Format("lists in brackets", brackets.read, (), _after("#|%|//", brackets.BEGINS)),
     "hif": Format("HIF", hif.open_hif, (".json", ".hif"), r'\s*\{\s*["}]'),
+    "node-link": Format("node-link JSON", graphs.read_node_link),
     "mtx": Format("MatrixMarket", market.read, (".mtx",), r"(?i)\s*%+\s*MatrixMarket"),
     "gexf": Format("GEXF", graphs.read_gexf, (".gexf",), rf"{_XML}<gexf"),
     "graphml": Format("GraphML", graphs.read_graphml, (".graphml",), r"\s*<(\?xml|graphml|!|html)"),
@@ -79,7 +82,9 @@ def recognised(source: Source) -> str | None:
         if re.match(r'\s*\{\s*"', text) and '"incidences"' not in text:
             if '"edge-dict"' in text or re.match(r'\s*\{\s*"type"', text) and not brackets.is_wrapped(text):
                 return "xgi"
-            if brackets.is_wrapped(text):
+            if '"nodes"' in text and re.search(r'"source"\s*:', text):
+                return "node-link"
+            if brackets.is_wrapped(text) or re.match(r'\s*\{\s*"[^"]*"\s*:\s*\[\s*["\d]', text):
                 return "brackets"
         by_content = (
             name for name, each in FORMATS.items() if each.begins and re.match(each.begins, text[:_START])
@@ -87,6 +92,10 @@ def recognised(source: Source) -> str | None:
         by_suffix = (name for name, each in FORMATS.items() if source.suffix in each.suffixes)
         if found := next(by_content, None) or next(by_suffix, None):
             return found
+    if source.suffix in _UNREAD:
+        raise InputError(
+            f"{source.suffix} files are not read; save it as GraphML or CSV, or name its format="
+        )
     options = source.options
     if options.columns or any(each is not None for each in (options.by, options.window, options.weight)):
         return None

@@ -1,6 +1,7 @@
-"""GraphML, GML and GEXF, which networkx parses."""
+"""GraphML, GML, GEXF and node-link JSON, by way of networkx."""
 
 import io
+import json
 import re
 from collections.abc import Callable
 from typing import Any
@@ -33,6 +34,25 @@ def read_gexf(source: Source) -> Records:
     text = re.sub(r"https?://(www\.)?gexf\.net/1\.\d(draft)?", "http://www.gexf.net/1.2draft", _xml(source))
     text = re.sub(r"""\stype=["']((un)?directed|mutual)["']""", "", text)
     return _graph_records("GEXF", lambda nx: nx.read_gexf(io.StringIO(text)), ("label",))
+
+
+def read_node_link(source: Source) -> Records:
+    def parse(nx: Any) -> Any:
+        document = json.loads(source.text)
+        ties = document.get("links", document.get("edges"))
+        ids = [node.get("id", place) for place, node in enumerate(document["nodes"])]
+        graph = nx.MultiDiGraph() if document.get("directed") else nx.MultiGraph()
+        graph.add_nodes_from(
+            zip(
+                ids, ({k: v for k, v in each.items() if k != "id"} for each in document["nodes"]), strict=True
+            )
+        )
+        graph.add_edges_from((tie["source"], tie["target"], tie) for tie in ties)
+        if len(graph) != len(ids):
+            raise ValueError("its links name a node that it does not list")
+        return graph
+
+    return _graph_records("node-link JSON", parse, ())
 
 
 def read_gml(source: Source) -> Records:

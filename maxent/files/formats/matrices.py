@@ -111,6 +111,7 @@ def read_adjacency(source: Source) -> Records:
             'format="incidence" (--format incidence)'
         )
     values, labels = square.values, _labels(square.names, len(square.values))
+    _refuse_totals(*(square.names or [])[-1:])
     np.fill_diagonal(values, np.nan_to_num(values.diagonal()))
     for half in (np.triu_indices(len(values), 1), np.tril_indices(len(values), -1)):
         if np.isnan(values[half]).all() and not np.isnan(values.T[half]).all():
@@ -136,10 +137,14 @@ def read_incidence(source: Source) -> Records:
     if (values := _values([row[is_named:] for row in rows], width - is_named)) is None:
         raise InputError("an incidence table has a row per vertex, with a number or a blank for each group")
     labels = _labels(names if is_named else None, len(rows))
-    if any(headers.is_total(each) for each in (names[-1], first[-1])):
-        raise InputError("its last row or column holds totals; remove it")
+    _refuse_totals(names[-1], first[-1])
     members, groups = _known(values, labels).nonzero()
     return Records.of_memberships(groups, labels[members], vertices=labels)
+
+
+def _refuse_totals(*last_names: str) -> None:
+    if any(headers.is_total(each) or each == "All" for each in last_names):
+        raise InputError("its last row or column holds totals; remove it")
 
 
 def _labels(names: list[str] | None, count: int) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Tables and objects that look like a list of edges or groups, and are not."""
 
+import json
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -43,6 +45,12 @@ def test_konect(read):
         ("3 1 2 3\n2 3 4\n2 4 5\n", "number of cells|repeat"),
         ("x=[[1,2],[2,3]]\ny=[[1,2]]\n", "several complexes"),
         ("id1,id2,id3,note\n0,1,1,x\n1,0,0,y\n1,0,0,z\n", "matrix"),
+        ("1 2 # first\n2 3\n3 4\n", "syntax"),
+        ("0,ann,bob,cy\n1,bob,di\n2,cy,di,ed\n", 'format="named"'),
+        ("ann bob 3\nbob cy\ncy di 2\ndi ann\n", "weight"),
+        ("Plant,Pollinator\nrose,bee\nrose,fly\niris,bee\n", "header"),
+        ("('a', 'b', 3)\n('b', 'c', 1)\n", "weights"),
+        (",a,b,c,Total\na,0,1,0,1\nb,1,0,1,2\nc,0,1,0,1\nTotal,1,2,1,4\n", "totals"),
         ("[[1,2],[2,3]\n", "closing"),
         ("paper,authors\np1,a; b; c\np2,c; d\n", 'split=";"'),
         ("OFF\n4 1 0\n0 0 0\n0 1 0\n1 1 0\n1 0 0\n4 0 1 2 3\n", "polygon"),
@@ -52,6 +60,21 @@ def test_konect(read):
 def test_evidence_against_groups(read, text, evidence):
     with pytest.raises(InputError, match=evidence):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("id,sex,friend1,friend2\nb,F,a,c\na,M,b,\n", {}),
+        ("Var1,Var2,Freq\na,b,1\nb,c,2\na,c,0\n", {"columns": [0, 1]}),
+        ("g1: a b\ng2: b c\n", {"format": "named"}),
+        ('"","V1","V2","V3"\n"1","a","b",NA\n"2","b","c",NA\n', {"format": "groups"}),
+        ('{"e1": ["a", "b"], "e2": ["b", "c"]}', {}),
+        (json.dumps(nx.node_link_data(PATH.to_networkx())), {}),
+    ],
+)
+def test_what_is_no_vertex_is_left_out(read, text, options):
+    assert read(text, **options) == PATH
 
 
 def test_the_account_tells_what_was_dropped(read):
