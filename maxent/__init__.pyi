@@ -6,6 +6,7 @@ from .api.classics import linial_meshulam as linial_meshulam
 from .api.classics import random_flag as random_flag
 from .api.comparison import compare as compare
 from .api.faces import Delta as Delta
+from .api.faces import Ensemble as Ensemble
 from .api.faces import Fit as Fit
 from .api.faces import solve as solve
 from .api.fitting import fit as fit
@@ -16,7 +17,6 @@ from .api.reexports import ConvergenceError as ConvergenceError
 from .api.reexports import InfeasibleError as InfeasibleError
 from .api.reexports import InputError as InputError
 from .api.reexports import TooLargeError as TooLargeError
-from .ensembles.ensemble import Ensemble as Ensemble
 from .files.reading import read as read
 from .files.writing import write as write
 from .inference.resampling import compare_fits as compare_fits

@@ -24,6 +24,8 @@ from .terms.covariates import spread as spread
 from .terms.covariates import total as total
 from .terms.covariates import weighted as weighted
 from .terms.custom import observable as observable
+from .terms.facets import facet_match as facet_match
+from .terms.facets import facets as facets
 from .terms.indicators import a as a
 from .terms.indicators import b as b
 from .terms.parsing import parse as parse

@@ -1,4 +1,4 @@
-"""`Fit`, `solve` and `Delta`. They share a module because each can return another."""
+"""`Fit`, `solve` and the ensembles. They share a module because each can return another."""
 
 from __future__ import annotations
 
@@ -9,9 +9,12 @@ from typing import Any
 import pandas as pd
 
 from maxent import work
+from maxent.ensembles import ensemble, layered
 from maxent.ensembles.delta import DeltaEnsemble
+from maxent.ensembles.distribution import Distribution
 from maxent.estimation.result import Result
 from maxent.estimation.solving import estimate
+from maxent.inference.trials import Trial
 from maxent.models.assignment import assigned
 from maxent.models.model import Model
 from maxent.models.problem import Group, Problem
@@ -26,7 +29,37 @@ from observables.terms.indicators import a
 from observables.terms.term import Terms, as_terms
 
 
-class Delta(DeltaEnsemble):
+class Null(Distribution):
+    """Any ensemble can be held against data, with no fit."""
+
+    def test(
+        self, data: Any, terms: Any, count: int = 999, seed: work.Seed = None, **options: Any
+    ) -> pd.DataFrame:
+        """z-scores and two-sided Monte Carlo p-values, as `Fit.test` gives them. Options: n_jobs, progress."""
+        from maxent.inference.significance import plain_significance
+
+        with work.settings(**options):
+            return plain_significance(Trial.of(self, data), terms, count, work.generator(seed))
+
+    def check(
+        self, data: Any, terms: Any = None, count: int = 200, seed: work.Seed = None, **options: Any
+    ) -> Check:
+        """Observed against simulated statistics: the usual ones, or `terms`."""
+        from maxent.inference.checking import check
+
+        with work.settings(**options):
+            return Check(*check([Trial.of(self, data)], terms, count, work.generator(seed)))
+
+
+class Ensemble(Null, ensemble.Ensemble):
+    __doc__ = ensemble.Ensemble.__doc__
+
+
+class Layered(Null, layered.Layered):
+    __doc__ = layered.Layered.__doc__
+
+
+class Delta(Null, DeltaEnsemble):
     """Each simplex whose boundary is present appears with its probability, a dimension at a time.
 
     A sequence `p` gives Kahle's Δ(n; p_1, p_2, …), on the complexes with every vertex and dimension at
@@ -35,6 +68,8 @@ class Delta(DeltaEnsemble):
     >>> Delta(3, [0.6, 0.3]).mean("f(1) + f(2)").round(4).tolist()
     [1.8, 0.0648]
     """
+
+    exponential = Ensemble
 
     def to_lambda(self, **options: Any) -> Fit:
         """Λ: the fit with the same mean f_d (or a_σ), and nothing else fixed. Options go to `solve`."""
@@ -50,7 +85,7 @@ class Fit(Result, Reported):
     they are conditional: each layer is given the observed skeleton below it.
     """
 
-    delta = Delta
+    delta, layered = Delta, Layered
 
     def predict(self, simplices: Iterable[Iterable[Hashable]], seed: work.Seed = 0) -> pd.Series:
         """The probability of each simplex. In a layered fit, that is given the observed skeleton below it."""
@@ -68,10 +103,12 @@ class Fit(Result, Reported):
         **options: Any,
     ) -> Check:
         """Observed against simulated statistics: the usual ones, or `terms`. Options: n_jobs, progress."""
-        from maxent.inference.checking import check
+        from maxent.inference.checking import DEGREES_NOTE, check
 
         with work.settings(**options):
-            return Check(*check(self, self._pooled(terms), count, work.generator(seed), given))
+            trials = [Trial.of_fit(self, kept, name) for kept, name in self.nulls.names(given).items()]
+            notes = [DEGREES_NOTE] * bool(self.stats.per_vertex.any())
+            return Check(*check(trials, self._pooled(terms), count, work.generator(seed), notes))
 
     def test(
         self,

@@ -1,16 +1,31 @@
 """The subcommands that hold a fit against its data. FILE is the data, or a saved fit."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import maxent
 from maxent.command import options as o
 from maxent.command.fits import Modelling, Outputs
 from maxent.command.reading import Source
 
 Count = Annotated[int, Option(help="How many draws.")]
 Given = Annotated[int | None, Option(help="For a layered fit, show only the null that keeps this dimension.")]
+Null = Annotated[
+    str | None,
+    Option(
+        help="\"configuration\": fit nothing, and draw uniformly given the facets' sizes and the vertices' facets."
+    ),
+]
+
+
+def _unfitted(kind: str, source: Source, *others: Any) -> tuple[Any, Any]:
+    """The data and their null."""
+    if others != (Modelling(), Outputs(), None):
+        raise maxent.InputError("--null fits nothing, so options that choose or save a model do not apply")
+    data, space = source.with_space(kind, "--null")
+    return data, maxent.Ensemble(space, {})
 
 
 def check(
@@ -23,13 +38,18 @@ def check(
     ] = None,
     count: Count = 200,
     given: Given = None,
+    null: Null = None,
     plot: Annotated[Path | None, Option(help="Save the figure here.")] = None,
     json: o.Json = False,
 ) -> None:
     """Fit a model, and compare the data with its draws."""
     outputs.check(source)
-    fit = modelling.fit(source, running)
-    found = fit.check(statistics, count, given=given, **vars(running))
+    if null is None:
+        fit = modelling.fit(source, running)
+        found = fit.check(statistics, count, given=given, **vars(running))
+    else:
+        data, fit = _unfitted(null, source, modelling, outputs, given)
+        found = fit.check(data, statistics, count, **vars(running))
     tables = {"overview": found.overview, "table": found.table}
     o.show(
         found.summary,
@@ -52,6 +72,7 @@ def test(
     outputs: Outputs,
     count: Count = 999,
     given: Given = None,
+    null: Null = None,
     adjust: Annotated[bool, Option(help="Allow for the fitted statistics.")] = True,
     json: o.Json = False,
 ) -> None:
@@ -60,8 +81,13 @@ def test(
     from observables.terms.parsing import parse
 
     outputs.check(source)
-    terms, fit = parse(statistics), modelling.fit(source, running)
-    found = fit.test(terms, count, given=given, adjust=adjust, **vars(running))
+    terms = parse(statistics)
+    if null is None:
+        fit = modelling.fit(source, running)
+        found = fit.test(terms, count, given=given, adjust=adjust, **vars(running))
+    else:
+        data, fit = _unfitted(null, source, modelling, outputs, given)
+        found = fit.test(data, terms, count, **vars(running))
     o.show(
         lambda: significance_report(found), lambda: found.reset_index(names="term").to_dict("records"), json
     )

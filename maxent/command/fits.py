@@ -17,6 +17,10 @@ class Modelling:
         str | None, Option(help='Such as "f(1) + f(2)". Without it: Kahle\'s Δ to dimension 2.')
     ] = None
     layered: Annotated[bool, Option("--layered", help="Fit each dimension given the one below (Δ).")] = False
+    space: Annotated[
+        str | None,
+        Option(help="\"configuration\" keeps the facets' sizes, and each vertex's number of facets."),
+    ] = None
     taper: o.Taper = False
     method: o.Method = None
     solver: o.Solver = None
@@ -33,6 +37,8 @@ class Modelling:
                 )
             return maxent.load(source.file)
 
+        if self.space is not None:
+            return self._on_facets(source, running)
         top = 2 if source.max_dim is None else max(source.max_dim, 1)
         terms = parse(" + ".join(f"f({d})" for d in range(1, top + 1)) if self.terms is None else self.terms)
         reads = [term.reads for term in terms if term.reads is not None]
@@ -48,6 +54,15 @@ class Modelling:
             effort=self.effort,
             **vars(running),
         )
+
+    def _on_facets(self, source: Source, running: o.Running) -> Any:
+        from observables.terms.parsing import parse
+
+        if self.terms is None:
+            raise maxent.InputError('--space needs --terms, such as "f(1)"; for no terms, use test --null')
+        terms, (data, space) = parse(self.terms), source.with_space(self.space, "--space")
+        options = {name: value for name, value in vars(self).items() if name not in ("terms", "space")}
+        return maxent.fit(data, terms, space=space, **options, **vars(running))
 
 
 @dataclass(frozen=True)

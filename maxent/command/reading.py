@@ -51,6 +51,13 @@ class Source:
             )
         return maxent.read(self.file, **options, tell=lambda line: typer.echo(line, err=True))
 
+    def with_space(self, kind: str | None, option: str) -> tuple[Any, Any]:
+        """The data, and the space of that kind which they define."""
+        if kind != "configuration":
+            raise maxent.InputError(f'{option} must be "configuration"; got {kind!r}')
+        c = self.read_one()
+        return c, maxent.Space.configuration(c)
+
     def is_saved_fit(self) -> bool:
         with suppress(OSError), self.file.open("rb") as stream:
             return b'"format": "simplicial-maxent fit"' in stream.read(100)

@@ -6,11 +6,11 @@ from typing import Any
 from maxent.engines.exact.engine import LIMITS, ExactEngine
 from maxent.engines.independent.engine import IndependentEngine
 from maxent.engines.interface import Engine
-from maxent.engines.montecarlo.engine import MonteCarloEngine
+from maxent.engines.montecarlo.engine import ConfigurationEngine, MonteCarloEngine
 from maxent.models.model import Model
 from observables.errors import TooLargeError, one_of
 
-ENGINES: list[type[Engine]] = [IndependentEngine, ExactEngine, MonteCarloEngine]
+ENGINES: list[type[Engine]] = [IndependentEngine, ExactEngine, MonteCarloEngine, ConfigurationEngine]
 """The first that suits a model, and reaches it, is used."""
 
 
@@ -27,6 +27,8 @@ def choose_engine(model: Model, method: str | None = None) -> Any:
                 return kind(model)
         except TooLargeError as error:
             refusals.append(error)
+    if model.space.margins and refusals:
+        raise TooLargeError(f'{refusals[0]}. Use method="mcmc"')
     way_round = "" if model.space.where else '. Beyond that, use method="mcmc" or layered=True'
     raise TooLargeError(f"{refusals[0] if refusals else f'{method} does not apply'}. {LIMITS}{way_round}")
 

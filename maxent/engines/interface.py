@@ -117,6 +117,8 @@ class Law(ABC):
     def log_prob(self, x: np.ndarray) -> float:
         """ln P of a complex with these statistics. One above 0 would prove that chains have missed a phase."""
         found = self.log_weight(x) - self.log_z
+        if self.model.space.is_uncounted:
+            return found
         if found > 0 and (error := self.error["log_z"]) and found > 5 * error:
             raise ConvergenceError(
                 f"the chains were only metastable: this complex alone is e^{found:.3g} times as likely as all that "

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from math import comb, log
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -141,9 +141,11 @@ class DeltaEnsemble(Layered):
         face = [] if inside.all() else [direction]
         return DeltaLaw(self, stats, theta + 0.0, face, -copies * float(hollow[:lowest].sum()))
 
+    exponential: ClassVar[type[Ensemble]] = Ensemble
+
     def to_ensemble(self) -> Ensemble:
         """The same law, as θ on (f, φ) or, per simplex, on (a, b)."""
-        return Ensemble.of(self.law)
+        return self.exponential.of(self.law)
 
     def __repr__(self) -> str:
         if self.per_simplex:

@@ -71,7 +71,8 @@ class Distribution(ABC):
 
     def _bytes(self, c: Complex) -> int:
         """The memory that a draw takes, beyond the skeleton that all share."""
-        return _BYTES_PER_COMPLEX + sum(c.rows(d).nbytes for d in range(self.space.fixed_dim + 1, c.dim + 1))
+        own = c.facet_layers() if self.space.margins else c.layers()[self.space.fixed_dim + 1 :]
+        return _BYTES_PER_COMPLEX + sum(rows.nbytes for rows in own)
 
     def each_draw(
         self,
@@ -87,7 +88,8 @@ class Distribution(ABC):
             return [function(c) for c in self._draws(*share, method)]
 
         work.require_room(count, _BYTES_PER_RESULT)
-        size = max(min(-(-count // 8), 10**7 // self.space.n**2), 1 if self.space.n > 1000 else 8)
+        most = 10**7 // (self.space.margins.degrees.sum() if self.space.margins else self.space.n**2)
+        size = max(min(-(-count // 8), most), 1 if self.space.n > 1000 else 8)
         if count > size:  # a trial does the tables and burn-in once, before work is shared
             work.require_room(count, bytes_kept(self._draws(1, np.random.default_rng(0), method)[0]))
         sizes = [len(range(count)[part]) for part in work.slices(count, size)]
@@ -105,6 +107,10 @@ class Distribution(ABC):
         return self._log_prob(self.space.adopt(c)) if c in self.space else -np.inf
 
     def prob(self, c: Complex) -> float:
+        if self.space.is_uncounted and c in self.space:
+            raise TooLargeError(
+                "this space cannot be counted, so probabilities are unknown; log_prob is relative to the uniform law"
+            )
         return float(np.exp(self.log_prob(c)))
 
     def mean(self, terms: Any, count: int = AVERAGED_DRAWS, seed: work.Seed = 0) -> pd.Series:

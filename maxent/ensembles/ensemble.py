@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,7 @@ from observables.terms.term import Terms
 class Ensemble(Distribution):
     """P(C) = exp(−θ·x(C)) / Z on a space (equation 3.4 of Zuev, Eisenberg and Krioukov).
 
+    With no terms, it is uniform on the space.
     `effort` multiplies the work that its chains may do, whenever they come to run.
 
     >>> uniform = Ensemble(Space(3), {"f(1)": 0.0, "f(2)": 0.0})
@@ -35,6 +36,8 @@ class Ensemble(Distribution):
     """
 
     _effort: float | None = None
+    is_uniform = False
+    """Whether it was given no terms. Engines then see one with θ = 0, which stays hidden."""
 
     def __init__(
         self,
@@ -47,7 +50,8 @@ class Ensemble(Distribution):
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> None:
-        stats, vector = assigned(theta, checked(space).frame, "theta")
+        self.is_uniform = isinstance(theta, Mapping | pd.Series) and not len(theta)
+        stats, vector = assigned({"f(0)": 0} if self.is_uniform else theta, checked(space).frame, "theta")
         with work.settings(n_jobs, progress, effort):
             self._law: Law = law_for(
                 Model(space, stats), vector, method=method, seed=int(work.generator(seed).integers(2**63))
@@ -55,7 +59,7 @@ class Ensemble(Distribution):
         self.space, self._effort = space, effort
 
     @classmethod
-    def of(cls, law: Law) -> Ensemble:
+    def of(cls, law: Law) -> Self:
         ensemble = cls.__new__(cls)
         ensemble._law, ensemble.space = law, law.model.space
         return ensemble
@@ -66,20 +70,21 @@ class Ensemble(Distribution):
 
     @property
     def terms(self) -> Terms:
-        return self.law.model.stats.terms
+        return Terms(()) if self.is_uniform else self.law.model.stats.terms
 
     @property
     def theta(self) -> pd.Series:
         """Always finite: on a boundary, this is θ within the face."""
-        return self.law.model.stats.series(self.law.theta)
+        return self.law.model.stats.series(self.law.theta).iloc[int(self.is_uniform) :]
 
     @property
     def face(self) -> pd.DataFrame:
         """A row per direction u: the law lives where each u·x in turn is least. Empty off the boundary."""
-        return pd.DataFrame(list(self.law.model.face), columns=self.law.model.stats.names)
+        return pd.DataFrame(list(self.law.model.face), columns=self.theta.index)
 
     @property
     def log_z(self) -> float:
+        """On a configuration space that cannot be counted, it is relative to the uniform law."""
         return self.law.log_z
 
     @property
@@ -93,7 +98,8 @@ class Ensemble(Distribution):
     @property
     def phases(self) -> pd.DataFrame:
         """A row per phase, sparsest first: its weight and its means."""
-        return phase_table(*self.law.phases, self.law.model.stats.names)
+        weights, means = self.law.phases
+        return phase_table(weights, means[:, self.is_uniform :], self.theta.index)
 
     def _log_prob(self, c: Complex) -> float:
         return self.law.log_prob(self.law.model.stats.value(c))
@@ -130,14 +136,17 @@ class Ensemble(Distribution):
 
     def _draws(self, count: int, rng: np.random.Generator, method: str | None) -> list[Complex]:
         own = self.law.reduced
-        if method == "perfect" and not IndependentEngine.suits(own.model):
+        if method == "perfect" and self.space.margins and own.method != "exact":
+            raise InputError("a configuration space has no perfect sampler; leave out method=")
+        if method == "perfect" and not self.space.margins and not IndependentEngine.suits(own.model):
             from maxent.engines.montecarlo.chains.perfect import perfect_draws
 
             return perfect_draws(own.model, own.theta, count, rng)
         return self._law_by(method).draws(count, rng)
 
     def __repr__(self) -> str:
-        return f"<Ensemble of {self.terms} on {self.space}>"
+        kind = "Uniform ensemble" if self.is_uniform else f"Ensemble of {self.terms}"
+        return f"<{kind} on {self.space}{'; ln Z is relative to the uniform law' * self.space.is_uncounted}>"
 
 
 def phase_table(weights: np.ndarray, means: np.ndarray, names: pd.Index) -> pd.DataFrame:

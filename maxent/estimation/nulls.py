@@ -16,7 +16,6 @@ from maxent.engines.independent.engine import IndependentEngine
 from maxent.engines.interface import Law
 from maxent.ensembles.delta import DeltaEnsemble
 from maxent.ensembles.distribution import Distribution
-from maxent.ensembles.ensemble import Ensemble
 from maxent.ensembles.layered import FittedLayer, Layered, UniformLayer
 from maxent.estimation.estimate import Estimate
 from maxent.estimation.observed import Observed, stats_on
@@ -73,6 +72,7 @@ class Nulls:
     layers: Sequence[int] | None
     observed: Observed | None
     delta: type[DeltaEnsemble]
+    layered: type[Layered]
 
     @cached_property
     def coins(self) -> dict[Estimate, Coins]:
@@ -113,7 +113,7 @@ class Nulls:
         """One for each observed complex; those that can be are the same object."""
         if self.layers is None or self.observed is None:
             by_space = {
-                id(group.model.space): Ensemble.of(law)
+                id(group.model.space): self.delta.exponential.of(law)
                 for group, law in zip(self.estimates[0].problem.groups, self.estimates[0].laws, strict=True)
             }
             return (
@@ -142,7 +142,7 @@ class Nulls:
         is_delta = space.fixed_dim == 0 and all(self.is_kahle(each) for _, each in layers)
         first = None if is_delta else _own_law(layers[0][1], c.skeleton(layers[0][0]))
         if first and len(layers) == 1:
-            return Ensemble.of(first)
+            return self.delta.exponential.of(first)
         built: list[Any] = []
         for dim, each in layers:
             if self.is_kahle(each):
@@ -159,7 +159,7 @@ class Nulls:
                 )
                 built.append(FittedLayer(dim, model, each.laws[0].theta, None if built else first))
         if not is_delta:
-            return Layered(space, built)
+            return self.layered(space, built)
         delta = self.delta(space.base.labels, [each.p for each in built], attributes=space.base.attributes)
         delta.layers = built[: len(delta.layers)]  # the same coins, which also know the fitted terms
         return delta

@@ -29,7 +29,7 @@ class Observed:
     def of(cls, data: Any, terms: Terms, space: Space | None) -> "Observed":
         reads = [term.reads for term in terms if term.reads is not None]
         needed = (
-            checked(space).max_dim
+            (None if checked(space).margins else space.max_dim)
             if space is not None
             else max([1, *reads])
             if len(reads) == len(terms)
@@ -42,7 +42,7 @@ class Observed:
             spaces = _own_spaces(complexes, terms, max(top, 1))
         else:
             spaces = _with_attributes(space, complexes)
-        cut = [c.skeleton(each.max_dim) for c, each in zip(complexes, spaces, strict=True)]
+        cut = [each.cut(c) for c, each in zip(complexes, spaces, strict=True)]
         for place, (c, each) in enumerate(zip(cut, spaces, strict=True), 1):
             if objection := each.objection(c):
                 raise InputError(f"{_which(place, cut)} is not among the {each}: {objection}")
@@ -81,7 +81,7 @@ class Observed:
     def layers(self, terms: Terms) -> dict[int, Terms]:
         """The terms of each layer, lowest first. A term belongs to the highest dimension that it reads."""
         space = max(self.spaces, key=lambda each: each.max_dim)
-        if space.flag or space.where:
+        if space.flag or space.where or space.margins:
             raise InputError(f"a layered fit fills each dimension freely, so it cannot use the {space}")
         found: dict[int, list[Term]] = {}
         for term in self.split(terms):

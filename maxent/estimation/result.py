@@ -14,6 +14,7 @@ from scipy.special import ndtr, ndtri
 from maxent.ensembles.delta import DeltaEnsemble
 from maxent.ensembles.distribution import Distribution, described
 from maxent.ensembles.ensemble import phase_table
+from maxent.ensembles.layered import Layered
 from maxent.estimation.estimate import Estimate
 from maxent.estimation.nulls import Nulls
 from maxent.estimation.observed import Observed
@@ -44,7 +45,8 @@ class Result:
     """The numbers and ensembles of a fit, which is all that checks, files and reports need of it."""
 
     delta: ClassVar[type[DeltaEnsemble]] = DeltaEnsemble
-    """The class of those ensembles that are a Δ."""
+    layered: ClassVar[type[Layered]] = Layered
+    """The classes of its ensembles."""
 
     def __init__(
         self,
@@ -171,7 +173,7 @@ class Result:
 
     @cached_property
     def nulls(self) -> Nulls:
-        return Nulls(self.estimates, self.layers, self.observed, self.delta)
+        return Nulls(self.estimates, self.layers, self.observed, self.delta, self.layered)
 
     @cached_property
     def p(self) -> pd.Series:

@@ -18,6 +18,8 @@ MAX_PARAMETERS = 8000
 
 def estimate(problem: Problem, method: str | None, solver: Any, rng: np.random.Generator) -> Estimate:
     solver, problem = checked_solver(solver), problem.tied()
+    if len(problem.groups) == 1:
+        problem.model.space.require_choice()
     stats, target = problem.model.by_class.stats, problem.by_class_target
     problem.refuse_past(MAX_PARAMETERS, "a fit")
     problem = problem.with_models(standardised(problem.models))

@@ -45,7 +45,7 @@ def saved_parts(path: str | PathLike[str], terms: Any) -> tuple[Any, ...]:
         document = parsed_json(text_of(as_path(path)))
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise InputError("it is not a saved fit; to open data, use maxent.read")
-        if document.get("version") != VERSION:
+        if document.get("version") not in range(1, VERSION + 1):
             raise InputError(
                 f"it has format version {document.get('version')!r}, and this release reads up to {VERSION}; "
                 "upgrade simplicial-maxent"
@@ -89,7 +89,9 @@ def _fit(body: dict[str, Any], passed: dict[str, Term]) -> tuple[Any, ...]:
     if body["observed"]:
         own = [spaces[each["space"]] for each in body["observed"]]
         complexes = [
-            Complex.from_rows(space.base.labels, schema.layers(each["simplices"]), space.base.attributes)
+            (Complex.from_facets if space.margins else Complex.from_rows)(
+                space.base.labels, schema.layers(each["simplices"]), space.base.attributes
+            )
             for each, space in zip(body["observed"], own, strict=True)
         ]
         observed = Observed(complexes, own)
@@ -130,6 +132,10 @@ def _space(saved: dict[str, Any], passed: dict[str, Term]) -> Space:
         schema.layers(saved["simplices"]),
         pd.DataFrame(columns, label_index(labels)) if columns else None,
     )
+    if "facets" in saved:
+        return Space.configuration(
+            Complex.from_facets(labels, schema.layers(saved["facets"]), base.attributes)
+        )
     return Space.around(
         base,
         saved["fixed_dim"],

@@ -65,9 +65,7 @@ class Records:
         )
         if self.labels is None:
             return c
-        return Complex.from_rows(
-            label_array(self.labels[c.labels]), [c.rows(d) for d in range(max(c.dim, 0) + 1)]
-        )
+        return c.with_labels(label_array(self.labels[c.labels]))
 
     @classmethod
     def of_edges(

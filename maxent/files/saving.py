@@ -44,7 +44,7 @@ def save(fit: Result, path: str | PathLike[str]) -> None:
     try:
         document = {
             "format": FORMAT,
-            "version": VERSION,
+            "version": VERSION if spaces[0].margins else 1,  # older releases can open what needs nothing new
             "versions": versions,
             "sha256": digest(body),
             "fit": body,
@@ -57,6 +57,8 @@ def save(fit: Result, path: str | PathLike[str]) -> None:
 
 
 def _simplices(c: Complex, space: Space) -> list[np.ndarray]:
+    if space.margins:
+        return [c.facet_rows(d) for d in range(c.dim + 1)]
     return [space.frame.numbered(c, c.rows(d)) for d in range(max(c.dim, 0) + 1)]
 
 
@@ -83,7 +85,7 @@ def _space(space: Space) -> dict[str, Any]:
         "max_dim": space.max_dim,
         "flag": space.flag,
         "where": space.where and space.where.name,
-    }
+    } | ({"facets": _simplices(space.frame.example, space)} if space.margins else {})
 
 
 def _estimate(estimate: Estimate) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The saved-fit format, version 1, key by key. docs/files.md describes it.
+"""The saved-fit format, version 2, key by key. docs/files.md describes it.
 
 Keys are spelled out here and nowhere else, so that renaming an attribute cannot change users' files.
 """
@@ -14,7 +14,7 @@ from observables.complexes.rows import VERTEX
 from observables.errors import TooLargeError
 from solvers.errors import ConvergenceError
 
-FORMAT, VERSION = "simplicial-maxent fit", 1
+FORMAT, VERSION = "simplicial-maxent fit", 2
 
 
 class Field(NamedTuple):
@@ -34,7 +34,10 @@ def number(value: Any) -> float:
 
 
 def layers(simplices: list[Any]) -> list[np.ndarray]:
-    return [np.array(rows, VERTEX).reshape(-1, dim + 1) for dim, rows in enumerate(simplices)]
+    return [
+        np.array(rows, VERTEX).reshape(-1, len(rows[0]) if rows else dim + 1)
+        for dim, rows in enumerate(simplices)
+    ]
 
 
 def _pair(values: Any) -> tuple[np.ndarray, ...]:

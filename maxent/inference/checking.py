@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from maxent.estimation.result import Result
 from maxent.inference.replicates import Measure, replicated, two_sided
+from maxent.inference.trials import Trial
 from maxent.spaces.space import Space
 from observables.complexes.complex import Complex
 from observables.complexes.factors import s_star_factors, t_star_factors
@@ -19,15 +19,22 @@ from observables.terms.statistics import Statistics
 
 MOST_TRIANGLES = 500_000
 """With more closed triangles than this in the data, T* is left out."""
+MOST_FACES = 100_000
+"""The same for the triangles of a configuration space, whose draws are otherwise never expanded."""
+DEGREES_NOTE = (
+    "The draws' degrees scatter about the data's, which can make a statistic miss even if the model is "
+    "true. A test allows for that; a check does not."
+)
 
 
 def check(
-    fit: Result, terms: Any, count: int, rng: np.random.Generator, given: int | None
+    trials: Sequence[Trial], terms: Any, count: int, rng: np.random.Generator, remarks: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame, int, tuple[str, ...]]:
     """The table, the overview, the count and the notes of a `Check`."""
-    top = max(space.max_dim for space in fit.spaces)
-    counts, histograms = _usual(fit, top) if terms is None else ({}, {})
-    query = None if terms is None else Statistics.of(terms, fit.spaces[0].frame)
+    spaces = trials[0].spaces
+    top = max(space.max_dim for space in spaces)
+    counts, histograms = _usual(trials[0], top) if terms is None else ({}, {})
+    query = None if terms is None else Statistics.of(terms, spaces[0].frame)
 
     def measure_for(space: Space, *_: Any) -> Measure:
         if terms is None:
@@ -39,10 +46,11 @@ def check(
         return lambda c: [each.value(c) for each in own.by_term]
 
     tables, overview = [], []
-    for kept, null in fit.nulls.names(given).items():
+    for trial in trials:
+        null = trial.name
         titles = [*counts, *histograms] if query is None else [term.name for term in query.terms]
         for index, (title, values) in enumerate(
-            zip(titles, replicated(fit, kept, measure_for, count, rng), strict=True)
+            zip(titles, replicated(trial, measure_for, count, rng), strict=True)
         ):
             names = (
                 [f"{title}({d})" for d in range(values.shape[1])]
@@ -69,29 +77,26 @@ def check(
     notes = ["For a distribution the table shows its mean, and the p-value is for its whole shape."] * bool(
         histograms
     )
-    notes += filter(None, [cut_note(fit, top) if query is None else ""])
-    if fit.stats.per_vertex.any():
-        notes.append(
-            "The draws' degrees scatter about the data's, which can make a statistic miss even if the model is "
-            "true. A test allows for that; a check does not."
-        )
+    notes += filter(None, [cut_note(spaces, top) if query is None else ""])
     return (
         table.set_index([*first, "value"]).reset_index(),
         brief.set_index(first).reset_index(),
         count,
-        tuple(notes),
+        (*notes, *remarks),
     )
 
 
 def _usual(
-    fit: Result, top: int
+    trial: Trial, top: int
 ) -> tuple[dict[str, Callable[[Complex], Any]], dict[str, Callable[[Complex], np.ndarray]]]:
-    observed = fit.observed.complexes if fit.observed else []
+    observed, margins = trial.complexes, trial.spaces[0].margins
+    if margins:
+        top = min(top, 1 + (margins.most_faces(2) <= MOST_FACES))
     dims = range(min(top, max([1, *(c.dim + 1 for c in observed)])) + 1)
     counts: dict[str, Callable[[Complex], Any]] = {
         "f": lambda c: [c.f(d) for d in dims],
-        "phi": lambda c: [c.phi(d) for d in range(max(dims.stop, 3))],
-        "betti": lambda c: c.betti()[: dims.stop],
+        "phi": lambda c: [c.phi(d) for d in range(3 if margins else max(dims.stop, 3))],
+        "betti": lambda c: [c.betti(0), c.betti(1)] if margins else c.betti()[: dims.stop],
     }
     histograms: dict[str, Callable[[Complex], np.ndarray]] = {
         "degree" if d == 1 else f"{d}-simplices per {'edge' if d == 2 else f'{d - 1}-simplex'}": partial(
@@ -99,18 +104,21 @@ def _usual(
         )
         for d in dims[1:]
     }
-    histograms["facet size"] = lambda c: np.repeat(
-        np.arange(1, c.dim + 2), [len(c.facet_rows(d)) for d in range(c.dim + 1)]
-    ).astype(int)
+    if not margins:
+        histograms["facet size"] = _facet_sizes
     histograms["S*"] = s_star_factors
     if sum(c.phi(2) for c in observed) <= MOST_TRIANGLES:
         histograms["T*"] = t_star_factors
     return counts, histograms
 
 
-def cut_note(fit: Result, k: int) -> str:
-    space = max(fit.spaces, key=lambda each: each.n)
-    if k < space.max_dim or space.max_dim == space.n - 1:
+def _facet_sizes(c: Complex) -> np.ndarray:
+    return np.repeat(np.arange(1, c.dim + 2), [len(c.facet_rows(d)) for d in range(c.dim + 1)]).astype(int)
+
+
+def cut_note(spaces: Sequence[Space], k: int) -> str:
+    space = max(spaces, key=lambda each: each.n)
+    if k < space.max_dim or space.margins or space.max_dim == space.n - 1:
         return ""
     if k > space.max_dim:
         return f"Data and draws are cut to dimension {space.max_dim}, so betti({k}) is always 0."

@@ -11,11 +11,11 @@ import numpy as np
 from maxent import work
 from maxent.ensembles.distribution import Distribution
 from maxent.ensembles.layered import Layer
-from maxent.estimation.result import Result
 from maxent.inference.fibres import Fibre
+from maxent.inference.trials import Trial
 from maxent.spaces.space import Space
 from observables.complexes.complex import Complex
-from observables.errors import InputError, whole_number
+from observables.errors import whole_number
 
 Measure = Callable[[Complex], list[np.ndarray]]
 
@@ -25,17 +25,8 @@ BLOCKS = 8
 """Conditional draws come in this many blocks with their own seeds, so that workers do not matter."""
 
 
-def complexes_of(fit: Result) -> Sequence[Complex]:
-    if fit.observed is None:
-        raise InputError(
-            "this fit was made from targets, so there are no data to hold against it; use maxent.fit"
-        )
-    return fit.observed.complexes
-
-
 def replicated(
-    fit: Result,
-    given: int | None,
+    trial: Trial,
     measure_for: Callable[[Space, Distribution, Complex], Measure],
     count: int,
     rng: np.random.Generator,
@@ -44,12 +35,11 @@ def replicated(
 
     Pooled complexes are summed. Vectors of unequal length, such as histograms, are padded with zeros.
     """
-    complexes = complexes_of(fit)
     whole_number(count, "count", 2)
-    ensembles, totals = fit.nulls.ensembles(given) if given is not None else fit.ensembles, []
+    (complexes, spaces, ensembles, _), totals = trial, []
     for ensemble in dict.fromkeys(ensembles):
         own = [i for i, each in enumerate(ensembles) if each is ensemble]
-        measure = measure_for(fit.spaces[own[0]], ensemble, complexes[own[0]])
+        measure = measure_for(spaces[own[0]], ensemble, complexes[own[0]])
         rows = [measure(complexes[i]) for i in own] + ensemble.each_draw(measure, count * len(own), rng)
         totals.append(
             [_stacked(each).reshape(count + 1, len(own), -1).sum(axis=1) for each in zip(*rows, strict=True)]

@@ -83,6 +83,13 @@ def _sample_spaces(fit: Result) -> list[tuple[Any, ...]]:
     """What each complex's likelihood is a probability over."""
     held, top = (fit.layers[0] - 1, fit.layers[-1]) if fit.layers else (-1, np.inf)
     return [
-        (space.vertices, max(space.fixed_dim, held), min(space.max_dim, top), space.flag, space.where)
+        (
+            space.vertices,
+            max(space.fixed_dim, held),
+            min(space.max_dim, top),
+            space.flag,
+            space.where,
+            space.margins and space.margins.key,
+        )
         for space in fit.spaces
     ]

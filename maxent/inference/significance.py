@@ -23,7 +23,8 @@ from maxent.estimation.result import Result
 from maxent.inference.adjustment import Ranking, ranked, regressed, varies
 from maxent.inference.checking import cut_note
 from maxent.inference.fibres import Case, Fibre, fibre_of
-from maxent.inference.replicates import Measure, complexes_of, conditioned, replicated
+from maxent.inference.replicates import Measure, conditioned, replicated
+from maxent.inference.trials import Trial
 from maxent.spaces.space import Space
 from observables.complexes.complex import Complex
 from observables.terms.statistics import Statistics
@@ -33,6 +34,7 @@ MOST_SCORES = 30
 """Draws of k scores lie on a shell, √(k/2) of its widths from the data at its centre. Past this, that is about 4."""
 
 EXACT = "exact, given the fitted statistics"
+CONSTANT = "no variance under this null"
 UNADJUSTED = (
     "too few draws to adjust for the fitted statistics, or none near the data's, so they are ranked as drawn"
 )
@@ -50,6 +52,17 @@ def significance(
     return table[["null", *table.columns[:-1]]]
 
 
+def plain_significance(trial: Trial, terms: Any, count: int, rng: np.random.Generator) -> pd.DataFrame:
+    query = Statistics.of(terms, trial.spaces[0].frame)
+
+    def measure_for(space: Space, *_: Any) -> Measure:
+        value = Statistics.of(terms, space.frame).value
+        return lambda c: [value(c)]
+
+    table = _plain_table(trial, query, replicated(trial, measure_for, count, rng)[0])
+    return table.assign(null=trial.name)[["null", *table.columns]]
+
+
 class _Null:
     """The fit with the data's skeleton of dimension `kept`, which is None without layers."""
 
@@ -63,7 +76,8 @@ class _Null:
         adjust: bool,
     ) -> None:
         self.fit, self.query, self.kept, self.count, self.rng = fit, query, kept, count, rng
-        self.adjust = adjust
+        self.adjust, self.trial = adjust, Trial.of_fit(fit, kept)
+        self.ensembles = self.trial.ensembles
         dims = fit.layers or [max(space.max_dim for space in fit.spaces)]
         self.layers = {
             d: each for d, each in zip(dims, fit.estimates, strict=True) if kept is None or d > kept
@@ -74,16 +88,12 @@ class _Null:
         self.tops = np.repeat(np.minimum(tops, dims[-1]), [len(each.names) for each in query.by_term])
 
     @cached_property
-    def ensembles(self) -> list[Distribution]:
-        return self.fit.ensembles if self.kept is None else self.fit.nulls.ensembles(self.kept)
-
-    @cached_property
     def cases(self) -> list[Case]:
         terms = self.layers[self.lowest].stats.terms
         distinct = {id(space): space for space in self.fit.spaces}
         measured = {key: Statistics.of(terms, space.frame) for key, space in distinct.items()}
         cases = []
-        for c, space in zip(complexes_of(self.fit), self.fit.spaces, strict=True):
+        for c, space in zip(self.trial.complexes, self.fit.spaces, strict=True):
             stats = measured[id(space)]
             if self.kept is not None:
                 below = c.skeleton(self.kept) if self.kept >= 0 else space.base
@@ -134,9 +144,7 @@ class _Null:
         """Values on the fitted ensemble's own draws, with scores if there will be no other draws."""
         needed = self.layers if self.adjust and not self.fibre else ()
         dims = [dim for dim in needed if dim <= self.tops.max() and self.surrounds(dim)]
-        return replicated(
-            self.fit, self.kept, partial(self.measure, self.query.terms, dims), self.count, self.rng
-        )
+        return replicated(self.trial, partial(self.measure, self.query.terms, dims), self.count, self.rng)
 
     def conditioned(self, fibre: Fibre, top: int) -> list[np.ndarray]:
         """Values and scores on the fibre's draws, for the components that read up to this layer."""
@@ -179,9 +187,25 @@ def _scores(stats: Statistics, dim: int, loose: np.ndarray, layer: Any, c: Compl
     return np.zeros(0) if expected is None else (stats.value(c.skeleton(dim)) - expected)[loose]
 
 
+def _plain_table(trial: Trial, query: Statistics, values: np.ndarray) -> pd.DataFrame:
+    plain = ranked(values)
+    notes = [_note(trial.spaces, term, each.homology) for term, each, _ in query for _ in each.names]
+    columns = {
+        "observed": values[0],
+        "mean": plain.expected,
+        "sd": values[1:].std(axis=0, ddof=1),
+        "expected": plain.expected,
+        "z": plain.z,
+        "p_value": plain.p_value,
+        "p_plain": plain.p_value,
+        "note": _joined(np.where(plain.determined, CONSTANT, ""), notes),
+    }
+    return pd.DataFrame(columns, query.names)
+
+
 def _table(null: _Null) -> pd.DataFrame:
     fit, query, values = null.fit, null.query, null.plain[0]
-    plain = ranked(values)
+    plain, table = ranked(values), _plain_table(null.trial, query, values)
     expected, z, p_value, determined = (
         each.copy() for each in (plain.expected, plain.z, plain.p_value, plain.determined)
     )
@@ -190,35 +214,30 @@ def _table(null: _Null) -> pd.DataFrame:
         own, found = null.tops == top, null.ranking(top)
         expected[own], z[own], p_value[own] = found.expected, found.z, found.p_value
         determined[own], methods[own] = found.determined, found.note
-    terms = [term for term, statistic, _ in query for _ in statistic.names]
-    notes = [_note(fit, term, each.homology) for term, each, _ in query for _ in each.names]
+    is_fitted = [term in fit.terms for term, statistic, _ in query for _ in statistic.names]
     flags = np.select(
-        [plain.determined, [term in fit.terms for term in terms], determined],
+        [plain.determined, is_fitted, determined],
         [
-            "no variance under this null",
+            "",
             "fitted, so it cannot test the model",
             "no variance given what is fitted, so it cannot test the model",
         ],
         "",
     )
-    columns = {
-        "observed": values[0],
-        "mean": plain.expected,
-        "sd": values[1:].std(axis=0, ddof=1),
-        "expected": expected,
-        "z": np.where(determined & ~plain.determined, 0, z),
-        "p_value": p_value,
-        "p_plain": plain.p_value,
-        "note": [
-            "; ".join(filter(None, (flag, method, note)))
-            for flag, method, note in zip(flags, methods, notes, strict=True)
-        ],
-    }
-    return pd.DataFrame(columns, query.names)
+    z = np.where(determined & ~plain.determined, 0, z)
+    return table.assign(expected=expected, z=z, p_value=p_value, note=_joined(flags, methods, table["note"]))
 
 
-def _note(fit: Result, term: Term, homology: int | None) -> str:
-    top = max(space.max_dim for space in fit.spaces)
+def _joined(*columns: Any) -> list[str]:
+    return ["; ".join(filter(None, row)) for row in zip(*columns, strict=True)]
+
+
+def _note(spaces: Sequence[Space], term: Term, homology: int | None) -> str:
+    top = max(space.max_dim for space in spaces)
     if homology is not None:
-        return cut_note(fit, homology)
-    return f"Data and draws are cut to dimension {top}." if (term.reads or 0) > top else ""
+        return cut_note(spaces, homology)
+    return (
+        f"Data and draws are cut to dimension {top}."
+        if (term.reads or 0) > top and not spaces[0].margins
+        else ""
+    )

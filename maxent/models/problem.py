@@ -88,7 +88,10 @@ class Problem:
         """Around its own target; `choice` is as `Taper.of` takes it."""
         if not tapered_terms(choice, self.model.stats.terms):
             return self
-        taper = Taper.of(choice, self.model.stats, self.target / sum(self.copies), units(self.settings))
+        stats, margins, centre = self.model.stats, self.model.space.margins, self.target / sum(self.copies)
+        taper = Taper.of(
+            choice, stats, centre, units(self.settings), margins.ceilings(stats) if margins else np.inf
+        )
         if taper and len(self.groups) > 1:
             raise InputError("a taper has one centre, so it needs complexes on one space; these differ")
         return self.with_models([replace(model, taper=taper) for model in self.models])

@@ -22,9 +22,12 @@ class Taper:
     """Where degrees are summed by class: the τ and the centre of each vertex's own degree, if it is tapered."""
 
     @classmethod
-    def of(cls, choice: Any, stats: Statistics, centre: np.ndarray, units: np.ndarray) -> Taper | None:
+    def of(
+        cls, choice: Any, stats: Statistics, centre: np.ndarray, units: np.ndarray, ceilings: Any = np.inf
+    ) -> Taper | None:
         """From True, some terms, or {term: τ}. The default τ is 1 / max(|x̄|, 1), with x in its natural units.
 
+        A count that is nearer its ceiling than 0 is measured from there.
         True leaves out vertex parameters, and covariates, whose taper would depend on their origin.
         """
         skipped = (stats.per_vertex | stats.is_covariate) & (choice is True)
@@ -34,7 +37,9 @@ class Taper:
                 value = next(value for key, value in choice.items() if term in as_terms(key))
                 tau[place] = assigned({term: value}, stats.frame, "taper")[1]
             elif term in named and not skipped[place].any():
-                tau[place] = 1 / units[place] / np.maximum(abs(centre), units)[place]
+                tau[place] = (
+                    1 / units[place] / np.maximum(np.minimum(abs(centre), ceilings - centre), units)[place]
+                )
             if tau[place].any() and statistic.per_vertex and (term.reads != 1 or statistic.factor != 1):
                 raise InputError(
                     f"{term.name} cannot be tapered; of the terms with a parameter per vertex, only degree(1) can"

@@ -149,6 +149,11 @@ def _phases_note(fit: Result) -> str:
 def notes(fit: Result) -> Iterator[str]:
     for estimate in fit.estimates:
         yield from estimate.notes
+    if fit.spaces[0].is_uncounted:
+        yield (
+            "This space cannot be counted, so ln Z, the entropy, the likelihood and AIC are relative to the uniform "
+            "law on it. They compare models on these facets."
+        )
     if _folded(fit).any():
         yield "A row marked × folds a term's parameters into their range, and sums its counts; fit.theta has them all."
     if fit.observed and _is_corrected(fit):

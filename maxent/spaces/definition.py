@@ -7,9 +7,11 @@ from functools import cached_property
 from math import comb
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from maxent.console import printable
+from maxent.spaces.margins import Margins
 from observables.complexes.complex import Complex
 from observables.complexes.labels import label_array
 from observables.errors import InputError, TooLargeError, is_collection, whole_number, yes_or_no
@@ -25,6 +27,8 @@ class Definition:
     """The vertices, with the skeleton that every member shares."""
     fixed_dim: int
     """The dimension up to which members agree with `base`: -1 if even vertices may be absent."""
+    margins: Margins | None = None
+    """In a configuration space, what the members' facets have in common."""
     states_attributes = False
     """Whether `attributes=` gave them, so that data must agree; a given skeleton only brings its own along."""
 
@@ -65,6 +69,15 @@ class Definition:
         return cls.around(c.skeleton(dim), dim, max_dim)
 
     @classmethod
+    def configuration(cls, c: Complex) -> Self:
+        """The complexes with the facet sizes of `c`, in which each vertex is in as many facets as it is in `c`."""
+        if not isinstance(c, Complex):
+            raise InputError(f"Space.configuration takes a Complex; got {type(c).__name__}")
+        space = cls.around(c.skeleton(0), 0, max(c.dim, 0))
+        space.margins = Margins(c)
+        return space
+
+    @classmethod
     def around(
         cls, base: Complex, fixed_dim: int, max_dim: int | None, flag: bool = False, where: Any = None
     ) -> Self:
@@ -100,20 +113,41 @@ class Definition:
     @property
     def symmetric(self) -> bool:
         """Whether relabelling a member gives a member, leaving `where` aside."""
+        if self.margins:
+            return False
         return self.fixed_dim < 1 or self.base.f(self.fixed_dim) == comb(self.n, self.fixed_dim + 1)
 
     @cached_property
     def frame(self) -> Frame:
-        return Frame(self.base, self.max_dim)
+        return Frame(self.arranged(self.margins.layers) if self.margins else self.base, self.max_dim)
+
+    def arranged(self, facets: list[np.ndarray]) -> Complex:
+        return Complex.from_facets(self.base.labels, facets, self._attributes)
+
+    @cached_property
+    def _attributes(self) -> pd.DataFrame | None:
+        return self.base.attributes
+
+    def require_choice(self) -> None:
+        if self.margins and self.margins.known_size == 1:
+            raise InputError(
+                "this complex is the only one with its facet sizes and its facets per vertex, so the configuration "
+                "space has one member, and there is nothing to fit or to test against"
+            )
+
+    def cut(self, c: Complex) -> Complex:
+        """Data as far as the space describes them."""
+        return c if self.margins else c.skeleton(self.max_dim)
 
     def completed(self, c: Complex) -> Complex:
         """`c` with the simplices that the space forces on it: its cliques, in a flag space."""
         return c.with_cliques(self.max_dim) if self.flag else c
 
     def with_attributes(self, attributes: pd.DataFrame | None) -> Self:
-        return self.around(
-            self.base.with_attributes(attributes), self.fixed_dim, self.max_dim, self.flag, self.where
-        )
+        base = self.base.with_attributes(attributes)
+        space = self.around(base, self.fixed_dim, self.max_dim, self.flag, self.where)
+        space.margins = self.margins
+        return space
 
     @cached_property
     def attributes_key(self) -> str:
@@ -140,6 +174,8 @@ class Definition:
             return stranger
         if self.all_vertices and len(c.labels) < self.n:
             return f"it has {len(c.labels)} of the {self.n} vertices; give isolated ones with vertices="
+        if self.margins:
+            return self.margins.objection(c)
         if c.dim > self.max_dim:
             return f"its dimension is {c.dim}, above max_dim={self.max_dim}"
         if self.fixed_dim > 0 and c.skeleton(self.fixed_dim) != self.base:
@@ -155,7 +191,14 @@ class Definition:
 
     @cached_property
     def _key(self) -> tuple[Hashable, ...]:
-        return self.base, self.fixed_dim, self.max_dim, self.flag, self.where
+        return (
+            self.base,
+            self.fixed_dim,
+            self.max_dim,
+            self.flag,
+            self.where,
+            self.margins and self.margins.key,
+        )
 
     def __eq__(self, other: object) -> bool:
         """The same complexes, built the same way; attributes are not compared."""
@@ -165,6 +208,9 @@ class Definition:
         return hash(self._key)
 
     def __str__(self) -> str:
+        if self.margins:
+            facets = f"{self.margins.count:,} facets of given sizes"
+            return f"complexes on {self.n:,} vertices with {facets}, and a given number at each vertex"
         kind = "flag complexes" if self.flag else "complexes"
         if self.max_dim == 1:
             kind = "graphs"

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 from math import comb
-from typing import Any
+from typing import Any, cast
 
 from maxent.spaces.count_table import count_table, counted_parts, has_count_table
 from maxent.spaces.definition import Definition
 from maxent.spaces.layout import layout_of
 from maxent.spaces.listing import Listing
+from maxent.spaces.margins import Margins
 from observables.complexes.complex import Complex
 from observables.errors import InputError, TooLargeError
 
@@ -31,6 +32,8 @@ class Space(Definition):
     @cached_property
     def size(self) -> int:
         """The number of complexes."""
+        if self.margins:
+            return len(self.margins.members())
         if len(self.free_dims) < 2 and not self.where:
             bits = sum(self.base.phi(dim) for dim in self.free_dims)
             if bits > _MAX_SIZE_BITS:
@@ -47,7 +50,19 @@ class Space(Definition):
         total = sum(comb(self.n, size) * _two_complexes(size) for size in sizes)
         return total if self.all_vertices else total + self.n + 1
 
+    def member(self, index: int) -> Complex:
+        """Of a configuration space that can be listed."""
+        margins = cast(Margins, self.margins)
+        return self.arranged(margins.layers_of(margins.members()[index]))
+
+    @property
+    def is_uncounted(self) -> bool:
+        """Whether ln Z, entropies and likelihoods on it are relative to the uniform law."""
+        return self.margins is not None and self.margins.known_size is None
+
     def __iter__(self) -> Iterator[Complex]:
+        if self.margins:
+            return map(self.member, range(self.size))
         layout = layout_of(self)
         listed = map(layout.complex, layout.words)
         if self.where is None:

@@ -46,7 +46,13 @@ class MutableComplex(Workspace):
     """A complex on `n` possible vertices, up to dimension `top`, with room to double, or to reach the counts `full`."""
 
     def __init__(
-        self, n: int, layers: Sequence[np.ndarray], top: int, components: int, full: np.ndarray | None = None
+        self,
+        n: int,
+        layers: Sequence[np.ndarray],
+        top: int,
+        components: int,
+        full: np.ndarray | None = None,
+        most_degrees: np.ndarray | None = None,
     ) -> None:
         super().__init__(components)
         self.n, self.top = n, max(top, 1)
@@ -57,7 +63,8 @@ class MutableComplex(Workspace):
         first = np.r_[0, np.cumsum(capacity)]
         corner_start = np.r_[0, np.cumsum(capacity * np.arange(1, self.top + 2))]
         degrees = np.bincount(layers[1].ravel() if counts[1] else [], minlength=n)
-        room = np.minimum(2 * degrees + (4 if full is None else n + 4), max(n, 4)).astype(int)
+        spare = 0 if full is None else n if most_degrees is None else most_degrees
+        room = np.minimum(2 * degrees + spare + 4, max(n, 4)).astype(int)
         slots, pool = 1 << int(3 * first[-1] * (top > 1)).bit_length(), 2 * room.sum() + 6 * n
         row, words = _bit_rows(degrees)
         self.allocate(count=self.top + 2, first=first, corner_start=corner_start, corners=corner_start[-1])

@@ -1,6 +1,7 @@
 """The closure of a list of groups: every group with all of its faces."""
 
 from collections import defaultdict
+from itertools import count
 from math import comb
 
 import numpy as np
@@ -15,26 +16,30 @@ MAX_ENTRIES = 200_000_000
 Groups = dict[int, np.ndarray]
 
 
-def closure(members: np.ndarray, sizes: np.ndarray, n: int, max_dim: int | None) -> list[np.ndarray]:
-    """Rows for each dimension from 0 up, from the groups' vertex numbers laid end to end."""
-    groups = _by_size(members, sizes, n)
-    top = max(groups, default=1)
-    if max_dim is not None:
-        top = min(top, max_dim + 1)
-    if _entries(groups, top) > MAX_ENTRIES:
+def closure(groups: Groups, n: int, top: int) -> list[np.ndarray]:
+    """Rows for each dimension from 0 up, as far as simplices of `top` vertices."""
+    if entries(groups, top) > MAX_ENTRIES:
         groups = _without_listed_faces(groups, n)
-        _refuse_past_limit(groups, top)
+        refuse_past_limit(groups, top)
     layers: list[np.ndarray] = []
-    for size in range(top, 1, -1):
-        sources = [rows for width, rows in groups.items() if width >= size]
-        direct = sum(len(rows) * comb(rows.shape[1], size) for rows in sources)
-        if layers and layers[-1].size < direct:  # groups overlap: the layer above is the shorter way
-            sources = [layers[-1], *(rows for rows in sources if rows.shape[1] == size)]
-        if len(sources) == 1 and sources[0].shape[1] == size:
-            layers.append(sources[0])
-        else:
-            layers.append(unique_rows(np.concatenate([faces(rows, size) for rows in sources]), n))
-    return [np.arange(n, dtype=VERTEX)[:, None], *reversed(layers)]
+    for dim in reversed(range(top)):
+        layers.append(layer_of(groups, dim, n, layers[-1] if layers else None))
+    return layers[::-1]
+
+
+def layer_of(groups: Groups, dim: int, n: int, above: np.ndarray | None = None) -> np.ndarray:
+    """The faces of one dimension; `above` are those of the next, if they are at hand."""
+    if not dim:
+        return np.arange(n, dtype=VERTEX)[:, None]
+    size, sources = dim + 1, [rows for width, rows in groups.items() if width > dim]
+    direct = sum(len(rows) * comb(rows.shape[1], size) for rows in sources)
+    if above is not None and above.size < direct:  # groups overlap: the layer above is the shorter way
+        sources = [above, *(rows for rows in sources if rows.shape[1] == size)]
+    elif direct * size > MAX_ENTRIES:
+        raise _too_large(groups, f"the faces of dimension {dim}")
+    if len(sources) == 1 and sources[0].shape[1] == size:
+        return sources[0]
+    return unique_rows(np.concatenate([faces(rows, size) for rows in sources]), n)
 
 
 def distinct_groups(labels: np.ndarray, sizes: np.ndarray) -> int:
@@ -43,11 +48,11 @@ def distinct_groups(labels: np.ndarray, sizes: np.ndarray) -> int:
     starts = (np.cumsum(sizes) - sizes)[sizes > 0]
     lowest, highest = (each.reduceat(members, starts) for each in (np.minimum, np.maximum))
     return len(np.unique(lowest[lowest == highest])) + sum(
-        map(len, _by_size(members, sizes, len(vertices)).values())
+        map(len, by_size(members, sizes, len(vertices)).values())
     )
 
 
-def _by_size(members: np.ndarray, sizes: np.ndarray, n: int) -> Groups:
+def by_size(members: np.ndarray, sizes: np.ndarray, n: int) -> Groups:
     """Distinct groups of two or more, by size. A vertex repeated in a group counts once."""
     pending: dict[int, list[np.ndarray]] = defaultdict(list)
     members = members.astype(VERTEX, copy=False)
@@ -84,7 +89,7 @@ def _sorted_within(rows: np.ndarray) -> np.ndarray:
     return np.sort(rows, axis=1)
 
 
-def _entries(groups: Groups, top: int) -> int:
+def entries(groups: Groups, top: int) -> int:
     """Vertex entries in the closure if no two groups overlap, counted only as far as the limit."""
     total = 0
     for size in range(2, top + 1):
@@ -104,12 +109,15 @@ def _without_listed_faces(groups: Groups, n: int) -> Groups:
     return kept
 
 
-def _refuse_past_limit(groups: Groups, top: int) -> None:
-    if _entries(groups, top) <= MAX_ENTRIES:
-        return
-    fits = next(size for size in range(1, top) if _entries(groups, size + 1) > MAX_ENTRIES)
-    raise TooLargeError(
-        f"the faces of these groups (the largest has {max(groups)} vertices) pass the limit of "
-        f"{MAX_ENTRIES:,} vertex entries. Keep the low dimensions only: max_dim={min(fits - 1, 2)} "
-        f"(--max-dim on the command line); at most {fits - 1} fits"
+def refuse_past_limit(groups: Groups, top: int) -> None:
+    if entries(groups, top) > MAX_ENTRIES:
+        raise _too_large(groups, "the faces")
+
+
+def _too_large(groups: Groups, what: str) -> TooLargeError:
+    fits = next(size for size in count(1) if entries(groups, size + 1) > MAX_ENTRIES)
+    return TooLargeError(
+        f"{what} of these groups (the largest has {max(groups)} vertices) pass the limit of {MAX_ENTRIES:,} vertex "
+        f"entries. Keep the low dimensions only, with max_dim={min(fits - 1, 2)} (--max-dim) or "
+        f"c.skeleton({min(fits - 1, 2)}); at most {fits - 1} fits"
     )

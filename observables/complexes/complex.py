@@ -6,13 +6,15 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from math import comb
-from typing import Any, overload
+from typing import Any, cast, overload
 
 import numpy as np
 import pandas as pd
 
 from observables.complexes import conversion, filling
-from observables.complexes.closure import closure
+from observables.complexes.closure import by_size, closure, entries
+from observables.complexes.counts import Counts, LazyCounts
+from observables.complexes.facets import Facets
 from observables.complexes.labels import aligned, label_array, label_index, number
 from observables.complexes.rows import VERTEX, locate, no_rows, unique_rows
 from observables.errors import InputError, is_collection, require, whole_number
@@ -20,24 +22,8 @@ from observables.errors import InputError, is_collection, require, whole_number
 Simplex = tuple[Hashable, ...]
 
 
-class Counts(tuple[int, ...]):
-    """Counts by dimension, listed up to the complex's own. Any higher dimension can be indexed too."""
-
-    _count: Callable[[int], int]
-
-    @classmethod
-    def of(cls, count: Callable[[int], int], dim: int) -> Counts:
-        counts = cls(map(count, range(max(dim, 0) + 1)))
-        counts._count = count
-        return counts
-
-    def __reduce__(self) -> tuple[type, tuple[tuple[int, ...]]]:
-        return tuple, (tuple(self),)
-
-    def __getitem__(self, index: Any) -> Any:
-        if not isinstance(index, slice) and index >= len(self):
-            return self._count(index)
-        return super().__getitem__(index)
+_FEW_ENTRIES = 2000  # with no more, the faces cost less than finding the facets
+_MANY_ENTRIES = 20_000_000  # with more, a count is made only when it is asked for
 
 
 class Complex:
@@ -53,7 +39,8 @@ class Complex:
 
     labels: np.ndarray
     """The vertices in canonical order; `rows` numbers them by position here."""
-    _layers: tuple[np.ndarray, ...]
+    _layers: Sequence[np.ndarray]
+    """Rows by dimension; for a complex given by large groups, `Facets`, which makes them on demand."""
     _attributes: pd.DataFrame | None
 
     def __init__(
@@ -127,6 +114,16 @@ class Complex:
         built._hold(labels, layers, attributes)
         return built
 
+    @classmethod
+    def from_facets(
+        cls, labels: np.ndarray, facets: Sequence[np.ndarray], attributes: pd.DataFrame | None = None
+    ) -> Complex:
+        """Wrap sorted rows of facets, an array for each size, on all these vertices. Nothing is checked."""
+        groups = {rows.shape[1]: rows for rows in facets if len(rows) and rows.shape[1] > 1}
+        built = cls.__new__(cls)
+        built._hold(labels, Facets(groups, len(labels), are_maximal=True), attributes)
+        return built
+
     def _close(
         self, members: np.ndarray, sizes: np.ndarray, vertices: Any, max_dim: int | None, attributes: Any
     ) -> None:
@@ -135,16 +132,37 @@ class Complex:
         extra = label_array(() if vertices is None else vertices)
         everyone = np.concatenate([members, extra]) if len(extra) else members
         labels, positions = number(everyone)
-        layers = closure(positions[: len(members)], sizes, len(labels), max_dim)
-        self._hold(labels, layers, aligned(attributes, labels))
+        groups, n = by_size(positions[: len(members)], sizes, len(labels)), len(labels)
+        top = max(groups, default=1)
+        kept = top if max_dim is None else min(top, max_dim + 1)
+        is_large = kept == top > 3 and entries(groups, top) > _FEW_ENTRIES
+        self._hold(
+            labels, Facets(groups, n) if is_large else closure(groups, n, kept), aligned(attributes, labels)
+        )
 
     def _hold(
         self, labels: np.ndarray, layers: Sequence[np.ndarray], attributes: pd.DataFrame | None
     ) -> None:
         self.labels, self._attributes = labels, attributes
-        self._layers = tuple(rows for rows in layers if len(rows))
-        for array in (labels, *self._layers):
+        self._layers = layers if isinstance(layers, Facets) else tuple(rows for rows in layers if len(rows))
+        for array in (labels, *(() if self._facets else self._layers)):
             array.setflags(write=False)
+
+    @property
+    def _facets(self) -> Facets | None:
+        return self._layers if type(self._layers) is Facets else None
+
+    def layers(self, top: int | None = None) -> Sequence[np.ndarray]:
+        """Rows for each dimension up to `top`, or a refusal before any is made."""
+        top = self.dim if top is None else top
+        if facets := self._facets:
+            facets.require(top)
+        return self._layers[: top + 1]
+
+    def _counts(self, count: Callable[[int], int]) -> Counts:
+        if (facets := self._facets) and entries(facets.groups, len(facets)) > _MANY_ENTRIES:
+            return cast(Counts, LazyCounts(count, self.dim, facets.require))
+        return Counts.of(count, self.dim)
 
     @property
     def dim(self) -> int:
@@ -176,19 +194,26 @@ class Complex:
 
     def simplices(self, dim: int | None = None) -> list[Simplex]:
         """The simplices of one dimension, or of all, as tuples of labels."""
-        layers = self._layers if dim is None else [self.rows(dim)]
+        layers = self.layers() if dim is None else [self.rows(dim)]
         return [simplex for rows in layers for simplex in self.named(rows)]
 
     def facet_rows(self, dim: int) -> np.ndarray:
         """Rows for the d-simplices that are a face of no other."""
+        if facets := self._facets:
+            return facets.facet_rows(whole_number(dim, "a dimension"))
         rows = self.rows(dim)
         maximal = np.ones(len(rows), bool)
         maximal[filling.face_positions(rows, self.rows(dim + 1), len(self.labels))] = False
         return rows[maximal]
 
+    def facet_layers(self) -> list[np.ndarray]:
+        """Those rows, for each dimension that has any."""
+        dims = [0, *(size - 1 for size in self._facets.by_size)] if self._facets else range(self.dim + 1)
+        return [rows for rows in map(self.facet_rows, dims) if len(rows)]
+
     def facets(self) -> list[Simplex]:
         """The maximal simplices, isolated vertices included, lowest dimension first."""
-        return [facet for dim in range(self.dim + 1) for facet in self.named(self.facet_rows(dim))]
+        return [facet for rows in self.facet_layers() for facet in self.named(rows)]
 
     def f(self, dim: int) -> int:
         return len(self.rows(dim))
@@ -202,18 +227,18 @@ class Complex:
     @property
     def f_vector(self) -> Counts:
         """f_d, the number of d-simplices, by dimension."""
-        return Counts.of(self.f, self.dim)
+        return self._counts(self.f)
 
     @property
     def phi_vector(self) -> Counts:
         """φ_d, the number of (d+1)-sets whose whole boundary is present, by dimension."""
-        return Counts.of(self.phi, self.dim)
+        return self._counts(self.phi)
 
     def skeleton(self, dim: int) -> Complex:
         """The simplices of dimension `dim` and below."""
         if whole_number(dim, "a dimension") >= self.dim:
             return self
-        return Complex.from_rows(self.labels, self._layers[: dim + 1], self._attributes)
+        return Complex.from_rows(self.labels, self.layers(dim), self._attributes)
 
     def with_layer(self, rows: np.ndarray) -> Complex:
         """The skeleton below these rows' dimension, with them on top. They must be candidates."""
@@ -235,6 +260,9 @@ class Complex:
     def with_vertices(self, vertices: Iterable[Hashable]) -> Complex:
         """The same simplices, with these vertices too."""
         labels, positions = number(np.concatenate([self.labels, label_array(vertices)]))
+        if facets := self._facets:
+            moved = [positions[rows] for rows in facets.by_size.values()]
+            return Complex.from_facets(labels, moved, aligned(self._attributes, labels))
         layers = [
             np.arange(len(labels), dtype=VERTEX)[:, None],
             *(positions[rows] for rows in self._layers[1:]),
@@ -245,6 +273,10 @@ class Complex:
         """The same simplices with another attribute table."""
         return Complex.from_rows(self.labels, self._layers or [no_rows(0)], aligned(attributes, self.labels))
 
+    def with_labels(self, labels: np.ndarray) -> Complex:
+        """The same rows under other labels, which are in canonical order. It has no attributes."""
+        return Complex.from_rows(labels, self._layers or [no_rows(0)])
+
     def relabel(self, names: Mapping[Hashable, Hashable]) -> Complex:
         """The same shape with vertices renamed. Attributes follow their vertices."""
         require(
@@ -253,11 +285,13 @@ class Complex:
         labels, positions = number(label_array(names.get(vertex, vertex) for vertex in self.vertices))
         if len(labels) < len(self.labels):
             raise InputError("relabelling gives two vertices the same label")
-        layers = [unique_rows(np.sort(positions[rows], axis=1), len(labels)) for rows in self._layers]
+        held = self.facet_layers() if self._facets else self._layers
+        layers = [unique_rows(np.sort(positions[rows], axis=1), len(labels)) for rows in held]
         attributes = self._attributes
         if attributes is not None:
             attributes = attributes.iloc[np.argsort(positions)].set_axis(label_index(labels))
-        return Complex.from_rows(labels, layers or [no_rows(0)], attributes)
+        build = Complex.from_facets if self._facets else Complex.from_rows
+        return build(labels, layers or [no_rows(0)], attributes)
 
     @overload
     def betti(self) -> Counts: ...
@@ -265,11 +299,19 @@ class Complex:
     def betti(self, k: int) -> int: ...
     def betti(self, k: int | None = None) -> Counts | int:
         """Betti numbers mod 2: the k-th, or all of them up to the dimension."""
+        top = self.dim if k is None else whole_number(k, "a dimension")
+        if self._facets and k is not None and k < 2:
+            return self._low_betti_numbers[k]
         from observables.complexes.homology import betti_numbers
 
-        top = self.dim if k is None else whole_number(k, "a dimension")
-        numbers = dict(enumerate(betti_numbers(self._layers, top) if 0 <= top <= self.dim else []))
+        numbers = dict(enumerate(betti_numbers(self.layers(top + 1), top) if 0 <= top <= self.dim else []))
         return Counts.of(lambda dim: numbers.get(dim, 0), top) if k is None else numbers.get(k, 0)
+
+    @cached_property
+    def _low_betti_numbers(self) -> tuple[int, int]:
+        from observables.complexes.loops import low_betti_numbers
+
+        return low_betti_numbers(*cast(Facets, self._layers).incidence, len(self.labels))
 
     to_networkx = conversion.to_networkx
     to_xgi = conversion.to_xgi
@@ -292,22 +334,27 @@ class Complex:
             ) from None
         if not row or row[0] < 0:
             return False
+        if self._facets:
+            return bool(self._facets.holds(row))
         return bool(locate(self.rows(len(row) - 1), np.array([row]), len(self.labels))[0] >= 0)
 
     def __eq__(self, other: object) -> bool:
         """Equal labels and simplices; attributes are not compared."""
         if not isinstance(other, Complex):
             return NotImplemented
-        mine, theirs = (self.labels, *self._layers), (other.labels, *other._layers)
-        return self.dim == other.dim and all(map(np.array_equal, mine, theirs))
+        by_facets = self._facets or other._facets
+        mine, theirs = ((c.labels, *(c.facet_layers() if by_facets else c._layers)) for c in (self, other))
+        return len(mine) == len(theirs) and all(map(np.array_equal, mine, theirs))
 
     def __hash__(self) -> int:
-        return hash((self.vertices[:16], *(rows.tobytes() for rows in self._layers)))
+        layers = self.facet_layers() if self.dim > 2 else self._layers
+        return hash((self.vertices[:16], *(rows.tobytes() for rows in layers)))
 
     def __repr__(self) -> str:
-        if sum(self.f_vector) <= 40:
-            return f"Complex({self.facets()})"
-        return f"<Complex with f = {self.f_vector}>"
+        if isinstance(counts := self.f_vector, LazyCounts):
+            facets = sum(map(len, self.facet_layers()))
+            return f"<Complex of dimension {self.dim}, with {facets:,} facets on {self.f(0):,} vertices>"
+        return f"Complex({self.facets()})" if sum(counts) <= 40 else f"<Complex with f = {counts}>"
 
 
 def _flattened(simplices: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -231,7 +231,7 @@ def to_gudhi(c: AnyComplex) -> Any:
     from observables.complexes.homology import simplex_tree
 
     fits = c.labels.dtype != object and ((c.labels >= 0) & (c.labels < 2**31)).all()
-    return simplex_tree([c.labels[c.rows(d)] if fits else c.rows(d) for d in range(c.dim + 1)])
+    return simplex_tree([c.labels[rows] if fits else rows for rows in c.layers()])
 
 
 def to_adjacency(c: AnyComplex) -> Any:
@@ -259,6 +259,6 @@ def to_pandas(c: AnyComplex) -> pd.DataFrame:
 
 
 def _memberships(c: AnyComplex) -> tuple[np.ndarray, np.ndarray]:
-    facets = [c.facet_rows(d) for d in range(max(c.dim, 0) + 1)]
+    facets = c.facet_layers() or [c.rows(0)]
     sizes = np.fromiter(chain.from_iterable([rows.shape[1]] * len(rows) for rows in facets), int)
     return np.repeat(np.arange(len(sizes)), sizes), np.concatenate([rows.ravel() for rows in facets])

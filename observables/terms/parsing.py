@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from observables.errors import InputError, TooLargeError, require
-from observables.terms import adjacency, counts, covariates, indicators
+from observables.terms import adjacency, counts, covariates, facets, indicators
 from observables.terms.custom import observable
 from observables.terms.term import Term, Terms, as_terms
 
@@ -19,6 +19,7 @@ BUILT_IN: dict[str, Callable[..., Term]] = {
     name: getattr(module, name)
     for module, names in (
         (counts, "f phi euler betti"),
+        (facets, "facets facet_match"),
         (indicators, "a b"),
         (covariates, "activity degree match mix total spread weighted"),
         (adjacency, "s_star t_star s_star_tuples cliques gw_s_star gw_t_star gw_degree gw_cofaces"),

@@ -136,6 +136,8 @@ class Statistic:
     """The value as a weighted count of simplices and boundaries, if it is one."""
     change: Change | None = None
     """For other terms, a compiled change statistic. Without one, a chain recomputes the value."""
+    on_facets: Change | None = None
+    """For a sum over the facets, the kernel for one facet's weight."""
     per_vertex: bool = False
     """Whether its components belong to vertices, or to classes of them."""
     by_class: Callable[[np.ndarray, Sequence[str]], Statistic] | None = None
@@ -184,6 +186,7 @@ class Statistic:
             value=lambda c: factor * self.value(c),
             weights=self.weights and tuple(part.scaled(factor) for part in self.weights),
             change=self.change and replace(self.change, scale=factor * self.change.scale),
+            on_facets=self.on_facets and replace(self.on_facets, scale=factor * self.on_facets.scale),
             by_class=by_class
             and (lambda classes, names: replace(by_class(classes, names).scaled(factor), names=names)),
             nonnegative=self.nonnegative and factor > 0,

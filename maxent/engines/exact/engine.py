@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from maxent.engines.exact.arranged import Arranged
 from maxent.engines.exact.census import Census
 from maxent.engines.exact.counted import Counted, can_count
 from maxent.engines.exact.lattice import MAX_LATTICE, Lattice
@@ -39,6 +40,8 @@ class ExactEngine(SummedEngine):
 
 
 def _sums(space: Space, stats: Statistics) -> Sums:
+    if space.margins:
+        return census(space, stats)
     if space.n == 7 and space.max_dim > 1 and not stats.symmetric and can_link(space, stats):
         return Links(space, stats)
     if stats.linear and not stats.symmetric and stats.size > 16 and not space.where:
@@ -56,6 +59,8 @@ def census(space: Space, stats: Statistics) -> Census:
 
 
 def _census(space: Space, stats: Statistics) -> Census:
+    if space.margins:
+        return Arranged(space, stats)
     return Counted(space, stats) if can_count(space, stats) else Listed(layout_of(space), stats)
 
 

@@ -21,7 +21,7 @@ from solvers.families.family import Family
 
 
 def is_independent(space: Space, stats: Statistics) -> bool:
-    if space.where or len(space.free_dims) > 1 or not stats.linear:
+    if space.where or space.margins or len(space.free_dims) > 1 or not stats.linear:
         return False
     dim = space.fixed_dim + 1
     return all(part.dim <= dim or part.dim > space.max_dim + part.boundary for part, _ in stats.weights)

@@ -52,7 +52,7 @@ def _has_layers(model: Model) -> bool:
     dims = {min(max(top, space.fixed_dim + 1), space.max_dim) for top in tops}
     if any(term.by_layer for term in model.stats.terms):
         dims = set(space.free_dims)
-    return not space.flag and len(dims) > 1 and len(dims) == max(dims) - min(dims) + 1
+    return not (space.flag or space.margins) and len(dims) > 1 and len(dims) == max(dims) - min(dims) + 1
 
 
 def _triangle_counts(model: Model) -> list[str]:

@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from math import comb
+from typing import TypeVar
 
 import numpy as np
 
 import solvers
 from maxent.engines.independent.logistic import Logistic, leaning
-from maxent.engines.montecarlo.chains.chain_model import ChainModel
+from maxent.engines.montecarlo.chains.chain_model import ChainModel, determined
+from maxent.engines.montecarlo.chains.facet_chain import chain_model
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.moves import COUNT
 from maxent.engines.montecarlo.chains.sampler import new_chain, random_layers
 from maxent.engines.montecarlo.rivals import Rivals
 from maxent.models.model import Model
+from maxent.models.problem import Problem
 from solvers.errors import ConvergenceError
 from solvers.families.samples import Mixture, pooled_table
 from solvers.families.table import Table
 from solvers.geometry import hull
 from solvers.geometry.inequality import Inequality, tidy
+from solvers.solution import Solution
 
 _ROUNDING = 1e-9  # chains add up changes, so their statistics are only this exact
 _PUSHES = 2.0 ** np.arange(-1, 8)
@@ -28,8 +34,13 @@ _MOST_PROPOSALS, _CUTS = 30, 100
 _REACHED = 0.05  # the share of draws that must lie on a supposed side before it is put to the test
 _MOST_SEARCHED = 40  # with more statistics than this, vertex parameters are left to the closed forms
 
+T = TypeVar("T")
 States = Sequence[list[np.ndarray]]
 """A complex in each space, as layers."""
+
+
+class _OnSide(Exception):  # noqa: N818
+    """The sides of the hull on which the target lies are not those that were supposed."""
 
 
 class Hull:
@@ -45,7 +56,7 @@ class Hull:
         centres: Sequence[np.ndarray],
         rng: np.random.Generator,
     ) -> None:
-        self.models = [ChainModel(Model(each.space, each.stats), sum_out=False) for each in models]
+        self.models = [chain_model(Model(each.space, each.stats), sum_out=False) for each in models]
         self.centres, self.rng = centres, rng
         self.target, stats = np.dot(copies, centres), models[0].stats
         self.searched = ~stats.per_vertex | (stats.size <= _MOST_SEARCHED)
@@ -57,11 +68,39 @@ class Hull:
         self.surrounded = self.searched.sum() > _MOST_SEARCHED
         """Whether there is no further side to look for."""
 
+    @classmethod
+    def of(cls, problem: Problem, rng: np.random.Generator) -> Hull:
+        centres = [
+            np.mean([group.model.stats.value(c) for c in group.observed], axis=0)
+            if len(problem.groups) > 1
+            else problem.target / group.copies
+            for group in problem.groups
+        ]
+        return cls([*map(chain_model, problem.models)], problem.copies, centres, rng)
+
+    def solved(self, solve: Callable[[], T]) -> T:
+        """What `solve` finds on the face, begun again whenever `examine` changes that."""
+        while True:
+            with suppress(_OnSide):
+                return solve()
+
+    def examine(
+        self, mixtures: Sequence[Mixture], theta: np.ndarray, states: Callable[[], States], slow: bool
+    ) -> None:
+        if self._drops_side(mixtures) or self._is_on_side(mixtures, theta, states, slow):
+            raise _OnSide
+
+    def marked(self, solution: Solution) -> Solution:
+        """With the sides, and without the relations that they explain."""
+        fixed = determined(self.face, len(self.target))
+        dependent = tuple((k, relation) for k, relation in solution.dependent if not fixed[k])
+        return replace(solution, sides=tuple(self.sides), face=self.face, dependent=dependent)
+
     @property
     def face(self) -> tuple[np.ndarray, ...]:
         return tuple(side.direction for side in self.sides)
 
-    def drops_side(self, mixtures: Sequence[Mixture]) -> bool:
+    def _drops_side(self, mixtures: Sequence[Mixture]) -> bool:
         """Whether draws have broken a side that the search accepted. It goes, with those that rest on it."""
         for index, side in enumerate(self.sides[self._proven :], self._proven):
             for place, mixture in enumerate(mixtures):
@@ -71,7 +110,7 @@ class Hull:
                     return True
         return False
 
-    def is_on_side(
+    def _is_on_side(
         self, mixtures: Sequence[Mixture], theta: np.ndarray, states: Callable[[], States], slow: bool
     ) -> bool:
         """Whether draws at θ lead to one more side. They are searched if the fit is `slow` or they obey a relation."""
@@ -98,7 +137,10 @@ class Hull:
         if not direction[~models[0].lowest_only].any():
             return any(leaning(each.reference.weights, direction).any() for each in models)
         if not self._heights(direction).any():
-            states = [random_layers(each, 0, self.rng) for each in models]
+            states = [
+                each.space.margins.layers if each.space.margins else random_layers(each, 0, self.rng)
+                for each in models
+            ]
             self._push(-direction, 0 * direction, states)
         return bool(self._heights(direction).any())
 
@@ -182,6 +224,8 @@ def _pushed(
         chain.tune(hamiltonian)
         draws = 200 if model.is_small and model.compiled else 16
         yield chain.run(hamiltonian, draws, 0.5, chain.work + 1e6 + 200 * size)[:, :COUNT]
+    if model.space.margins:
+        return
     rivals = Rivals(model, Hamiltonian(_PUSHES[-1] * unit), layers, 0, 1000 + 2 * size, rng).peaks()
     yield np.reshape([each.x for each in rivals if each.layers], (-1, len(unit)))
 
@@ -241,6 +285,9 @@ def _counting_sides(
         for part in each.weights or ()
         if len(each.weights or ()) == 1 and part.constant and part.dim - part.boundary >= model.lowest
     }
+    if margins := model.space.margins:
+        ceilings = sum(copies) * margins.ceilings(stats)
+        sides += [Inequality(-axes[k], -ceilings[k]) for k in np.flatnonzero(np.isfinite(ceilings))]
     n, checked = max(each.space.n for each in models), []
     for (dim, boundary), axis in counts.items():
         if dim == model.lowest:

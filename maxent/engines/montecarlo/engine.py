@@ -22,7 +22,7 @@ class MonteCarloEngine(Engine):
             raise InputError(
                 "a space with where= has no chain, since single moves need not connect it; it is exact only"
             )
-        return not model.space.where
+        return not (model.space.where or model.space.margins)
 
     def law(self, theta: np.ndarray, seed: int = 0) -> Law:
         from maxent.engines.montecarlo.deferred import DeferredLaw
@@ -39,3 +39,23 @@ class MonteCarloEngine(Engine):
         refuse_slow_fit(problem)
         refuse_ill_posed(problem)
         return solve_by_chains(problem, solver, rng)
+
+
+class ConfigurationEngine(Engine):
+    method = "mcmc"
+
+    @classmethod
+    def suits(cls, model: Model, asked: bool) -> bool:
+        return model.space.margins is not None
+
+    def law(self, theta: np.ndarray, seed: int = 0) -> Law:
+        from maxent.engines.montecarlo.configuration import ConfigurationLaw
+
+        return ConfigurationLaw(self.model, theta, seed)
+
+    @classmethod
+    def solve(cls, engines: Sequence[Any], problem: Problem, solver: Any, rng: np.random.Generator) -> Solved:
+        from maxent.engines.montecarlo.configuration import solve_on_facets
+
+        problem.refuse_past(MAX_SAMPLED_PARAMETERS, "a fit by Monte Carlo")
+        return solve_on_facets(problem, solver, rng)

@@ -15,6 +15,7 @@ import numpy as np
 from maxent.engines.interface import Law, plain_descriptions
 from maxent.engines.montecarlo.budget import Budget, OutOfWork
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
+from maxent.engines.montecarlo.chains.facet_chain import chain_model
 from maxent.engines.montecarlo.chains.moves import PENALTY
 from maxent.engines.montecarlo.chains.settings import FLAT, PHASES, STEERING
 from maxent.engines.montecarlo.draws import Drawer, PhaseState
@@ -46,7 +47,7 @@ class ChainLaw(Law):
 
     @cached_property
     def chained(self) -> ChainModel:
-        return ChainModel(self.model)
+        return chain_model(self.model)
 
     @cached_property
     def _drawer(self) -> Drawer:

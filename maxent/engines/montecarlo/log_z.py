@@ -213,13 +213,13 @@ def log_partition(
         )
     work.status("Integrating ln Z")
     if ordered := _ordered_path(phase, theta, rng):
-        log_z, error = _integral(*ordered, rng, rough)
+        log_z, error = integral(*ordered, rng, rough)
         return log_z, float(np.hypot(error, INTEGRATION.anchor_error * bool(anchored)))
 
     def starting_at(count: float) -> tuple[float, float]:
         field, reference = _reference(phase, hamiltonian, count)
         path = Path(model, hamiltonian, field, phase.records[0, -1, :COUNT] @ model.coupled_normal)
-        return _integral(phase, path, reference, rng, rough, cost=count / phase.count if count else 1)
+        return integral(phase, path, reference, rng, rough, cost=count / phase.count if count else 1)
 
     # A clustered phase melts at its own density, but not on the way from a greater one.
     denser = INTEGRATION.denser * phase.count
@@ -229,7 +229,7 @@ def log_partition(
     return starting_at(phase.count)
 
 
-def _integral(
+def integral(
     phase: Phase, path: Path, reference: float, rng: np.random.Generator, rough: bool, cost: float = 1
 ) -> tuple[float, float]:
     """One chain walks the path each way; if they disagree, it has crossed a phase transition.
@@ -307,8 +307,8 @@ def _walk(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Batch means of ∂H/∂t, shaped (directions, nodes, batches); and each node's work per sweep."""
     model, burn_in = phase.model, 3 + phase.tau_int
-    upward = random_layers(model, phase.count / max(model.capacity, 1), rng)
-    inside = phase.window[0] <= len(upward[-1]) <= phase.window[1] and not path.pivot
+    upward = [] if path.pivot else random_layers(model, phase.count / max(model.capacity, 1), rng)
+    inside = upward and phase.window[0] <= len(upward[-1]) <= phase.window[1]
     chains = [
         branched(phase.chains[0], rng),
         new_chain(model, upward, rng) if inside else branched(phase.chains[-1], rng),

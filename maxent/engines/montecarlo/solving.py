@@ -83,38 +83,19 @@ class _Run:
 
 def solve_by_chains(problem: Problem, solver: Any, rng: np.random.Generator) -> Solved:
     try:
-        return _fit(problem, solver, rng)
+        hull = Hull.of(problem, rng)
+        return hull.solved(lambda: _fit_on_face(problem, hull, solver, rng))
     except (ConvergenceError, TooLargeError) as error:
         hint = advice(problem, isinstance(error, OutOfWork))
         kind = TooLargeError if isinstance(error, TooLargeError) else ConvergenceError
         raise kind(f"the model could not be fitted by Monte Carlo: {error}{hint}") from None
 
 
-class _OnSide(Exception):  # noqa: N818
-    """The sides of the hull on which the target lies are not those that were supposed."""
-
-
-def _fit(problem: Problem, solver: Any, rng: np.random.Generator) -> Solved:
-    groups = problem.groups
-    centres = [
-        np.mean([group.model.stats.value(c) for c in group.observed], axis=0)
-        if len(groups) > 1
-        else problem.target / group.copies
-        for group in groups
-    ]
-    hull = Hull([*map(ChainModel, problem.models)], problem.copies, centres, rng)
-    while True:
-        with suppress(_OnSide):
-            return _fit_on_face(problem, hull, solver, rng)
-
-
 def _fit_on_face(problem: Problem, hull: Hull, solver: Any, rng: np.random.Generator) -> Solved:
     fit = _Fit(problem, hull, solver, rng)
     found, samples = fit.solved()
     found, samples = fit.with_stiff_components(found, samples)
-    fixed, relations = fit.models[0].fixed, found.solution.dependent
-    dependent = tuple((k, relation) for k, relation in relations if not fixed[k])
-    solution = replace(found.solution, sides=tuple(hull.sides), face=hull.face, dependent=dependent)
+    solution = hull.marked(found.solution)
     laws = [
         SampledLaw(each.model.source, solution.finite_theta, int(rng.integers(2**63)), each)
         for each in samples
@@ -146,8 +127,7 @@ class _Fit:
         def states() -> list[list[np.ndarray]]:
             return [each.phases[0].chains[0].layers() for each in self.runs] or self.states
 
-        if self.hull.drops_side(mixtures) or self.hull.is_on_side(mixtures, theta, states, slow):
-            raise _OnSide
+        self.hull.examine(mixtures, theta, states, slow)
 
     def solved(self) -> tuple[SampledSolution, Sequence[Samples]]:
         problem, full = (

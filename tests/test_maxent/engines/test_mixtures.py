@@ -107,7 +107,7 @@ def test_log_z_from_a_complete_skeleton():
     (phase,), rng = samples.phases, np.random.default_rng(1)
     while not (path := log_z._ordered_path(phase, exact.law.theta, rng)):
         phase.run(phase.model.hamiltonian(exact.law.theta), 1, 5)
-    found, error = log_z._integral(*path, rng, rough=False)
+    found, error = log_z.integral(*path, rng, rough=False)
     assert abs(found - exact.log_z) < 4 * error
 
 

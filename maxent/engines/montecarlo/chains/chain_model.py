@@ -57,7 +57,7 @@ class ChainModel:
         """The face as one direction, for the statistics that chains carry."""
         self.coupled_normal = self._as_normal([each for each in face if each[~self.lowest_only].any()])
         """The part of that which independent simplices cannot keep to."""
-        self.fixed = _determined(face, stats.size)
+        self.fixed = determined(face, stats.size)
         """The components that the face and the other components determine."""
 
     def _as_normal(self, face: Face) -> np.ndarray:
@@ -203,7 +203,7 @@ class ChainModel:
         )
 
 
-def _determined(face: Face, size: int) -> np.ndarray:
+def determined(face: Face, size: int) -> np.ndarray:
     """The last component of each direction, by elimination."""
     found, left = np.zeros(size, bool), np.reshape(np.array(face, float), (-1, size))
     for direction in left:

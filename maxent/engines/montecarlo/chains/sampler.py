@@ -9,6 +9,7 @@ import numpy as np
 from maxent.engines.montecarlo.chains.chain import Chain, SparseChain
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.dense import MAX_DENSE_VERTICES, DenseChain
+from maxent.engines.montecarlo.chains.facet_chain import FacetChain, FacetModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.links import LinkChain
 from observables.complexes.filling import candidates
@@ -22,6 +23,8 @@ def new_chain(
     model: ChainModel, layers: list[np.ndarray], rng: np.random.Generator, local: bool = False
 ) -> Chain:
     """Sweeps over every pair where that pays and the model allows; else, or if `local`, local moves."""
+    if isinstance(model, FacetModel):
+        return FacetChain(model, layers, rng)
     offers, marks = model.proposals, model.symmetry.marks
     if not local and offers.dense_form and _prefers_sweeps(model, model.count(layers)):
         return DenseChain(model.programme, offers.dense_form, marks, layers, rng)
@@ -41,7 +44,7 @@ def _prefers_sweeps(model: ChainModel, count: float) -> bool:
 
 def suited(model: ChainModel, chain: Chain, count: float) -> Chain:
     """The chain, or its twin of the kind that suits the density it has reached."""
-    if _prefers_sweeps(model, count) == isinstance(chain, DenseChain):
+    if isinstance(chain, FacetChain) or _prefers_sweeps(model, count) == isinstance(chain, DenseChain):
         return chain
     twin = new_chain(model, chain.layers(), np.random.default_rng(chain.stream))
     twin.window = chain.window
@@ -74,16 +77,18 @@ def random_layers(model: ChainModel, density: float, rng: np.random.Generator) -
 def check_changes(model: ChainModel, chain: Chain) -> None:
     """A user's change statistic must add up to the term's value."""
     suspects = [(term, each, place) for term, each, place in model.inner if term.source and not each.weights]
-    if not suspects or not isinstance(chain, SparseChain):
+    if not suspects or not isinstance(chain, SparseChain | FacetChain):
         return
-    c = model.programme.complex(chain.layers())
+    c = (model.seen if isinstance(model, FacetModel) else model.programme.complex)(chain.layers())
     for term, statistic, place in suspects:
         if not np.allclose(chain.x[place], value := statistic.value(c), rtol=1e-6, atol=1e-6):
             raise InputError(
                 f"the change statistic of {term.name} does not match its value: the changes add up to "
                 f"{chain.x[place].tolist()} on a complex where the value is {value.tolist()}"
             )
-        if statistic.symmetric:  # draws are relabelled on the strength of it
+        if statistic.symmetric and isinstance(
+            chain, SparseChain
+        ):  # draws are relabelled on the strength of it
             check_symmetry(term, statistic, [c], np.random.default_rng(0))
 
 

@@ -236,6 +236,33 @@ class Flat:
     """The next sample is taken at a θ that is shrunk where its error, from so many batches a chain, is near this."""
 
 
-FLAT = Flat()
+@dataclass(frozen=True)
+class Exchanges:
+    """Chains on a configuration space."""
+
+    small: int = 60
+    """With at most so many places in facets, exchanges of two may well not connect the space."""
+    more: tuple[float, float] = (0.05, 0.5)
+    """The share of moves that shuffle more than two places: in a large space, and in a small one."""
+    longest: int = 64
+    least_sweep: int = 50
+    per_call: int = 100_000
+    accepted: float = 0.5
+    least_size: int = 30
+    """The effective size that tells the spacing of uniform draws, where sweeps are dear."""
+    ways: tuple[tuple[float, ...], ...] = ((0, 0.5, 0.8, 1), (1.5, 2, 1.5, 1))
+    stage_sweeps: int = 20
+    """Rival chains arrive by way of θ times each of those, for so many sweeps."""
+    face_cost: float = 8
+    """Per unit of height above a face, times that factor squared, for as long as it is under 1."""
+    settling_share: float = 0.2
+    """Of the work allowed; chains that are still apart by then are refused."""
+    escort: float = 0.25
+    """τ times the uniform law's variance, for the taper under which the first θ is found."""
+    first_rounds: int = 60
+    rounds: int = 30
+
+
+FLAT, EXCHANGES = Flat(), Exchanges()
 STOPPING, EFFORT, SPACING, PHASES = Stopping(), Effort(), Spacing(), Phases()
 INTEGRATION, RIVALS, STEERING = Integration(), RivalSearch(), Steering()
