@@ -110,9 +110,15 @@ class NewtonSteps(Steps):
 
     most_rounds = RULES.rounds
 
-    def __init__(self, target: np.ndarray, names: Sequence[str], solver: Any = "newton") -> None:
-        self.target, self.names, self.solver = target, names, solver
+    def __init__(
+        self, target: np.ndarray, names: Sequence[str], solver: Any = "newton", is_near: bool = False
+    ) -> None:
+        """If the start `is_near` the answer, the first sample is a final one."""
+        self.target, self.names, self.solver, self.is_near = target, names, solver, is_near
         self.stuck, self.taken, self.promised = 0, 0 * target, np.inf
+
+    def first(self, theta: np.ndarray) -> tuple[np.ndarray, bool]:
+        return theta, self.is_near
 
     def after(
         self, theta: np.ndarray, mixtures: Sequence[Mixture], final: bool

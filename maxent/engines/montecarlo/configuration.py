@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import Any
 
@@ -72,7 +72,9 @@ class ConfigurationLaw(DeferredLaw):
             (phase,), model = self.samples.phases, self.chained
             level, nothing = phase.records[0, -1, :COUNT] @ model.normal, np.zeros(len(self.theta))
             work.status("Integrating ln Z")
-            path = Path(model, model.hamiltonian(self.theta), 0, level, pivot=1, defects=nothing)
+            path = Path(
+                model, model.hamiltonian(self.theta), 0, level, pivot=1, defects=nothing, is_slow=True
+            )
             return integral(phase, path, start, self._rng(5), rough=False)
 
 
@@ -169,7 +171,8 @@ def _solved(problem: Problem, hull: Hull, solver: Any, rng: np.random.Generator)
         hull.examine(mixtures, theta, lambda: [each.chains[0].layers() for each in phases], is_slow)
         return mixtures
 
-    steps = NewtonSteps(problem.target, names, solver)
+    models_are_small = all(chain.form.is_small for chain in chains)
+    steps = NewtonSteps(problem.target, names, solver, is_near=not models_are_small)
     steps.most_rounds = EXCHANGES.rounds
     found = solve_by_sampling(draw, theta, steps)
     solution = hull.marked(found.solution)
@@ -197,21 +200,33 @@ def _first_theta(chains: list[FacetChain], problem: Problem, variances: np.ndarr
     if all(chain.form.is_small for chain in chains):
         return np.zeros(len(free))
     own = problem.model.curvature / sum(problem.copies)
-    stiffness = np.maximum(own, EXCHANGES.escort * free / np.maximum(variances, 1e-300))
+    stiffness = np.maximum(
+        own, free * EXCHANGES.escort / np.maximum(variances, EXCHANGES.escort / EXCHANGES.stiffest)
+    )
     centres = (
         [chain.x.copy() for chain in chains] if len(chains) > 1 else [problem.target / problem.copies[0]]
     )
 
-    def advance(theta: np.ndarray) -> np.ndarray:
+    def advance(length: int, theta: np.ndarray) -> np.ndarray:
         work.status()
         means = []
         for chain, centre in zip(chains, centres, strict=True):
             hamiltonian = chain.form.hamiltonian(theta, Taper(stiffness * sum(problem.copies), centre))
             chain.tune(hamiltonian)
-            means.append(chain.run(hamiltonian, 4, max(0.5, 500 / chain.sweep))[:, :COUNT].mean(axis=0))
+            means.append(
+                chain.run(hamiltonian, 4, length * max(0.5, 500 / chain.sweep))[:, :COUNT].mean(axis=0)
+            )
         return np.dot(problem.copies, means)
 
-    start = np.zeros(len(free)) if problem.start is None else problem.start
-    return approximate(
-        advance, problem.target, start, np.diag(3 * stiffness * free), EXCHANGES.first_rounds, 0.5
-    )
+    theta = np.zeros(len(free)) if problem.start is None else problem.start
+    for doubling in range(EXCHANGES.doublings):
+        response = np.diag(2 * stiffness * free)
+        before, theta = (
+            theta,
+            approximate(
+                partial(advance, 2**doubling), problem.target, theta, response, EXCHANGES.first_rounds, 0.6
+            ),
+        )
+        if doubling and (theta - before) ** 2 @ variances < EXCHANGES.first_distance**2:
+            break
+    return theta

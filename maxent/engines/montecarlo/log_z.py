@@ -52,6 +52,8 @@ class Path:
     defects: Any = 0.0
     holes: float = 0.0
     """With a pivot, defects·x + holes counts the simplices above it and the holes below."""
+    is_slow: bool = False
+    """Whether a chain may need several autocorrelation times to catch up with each node."""
 
     @cached_property
     def _couplings(self) -> np.ndarray:
@@ -325,6 +327,10 @@ def _walk(
             )
             chain.run(hamiltonian, 1, burn_in)
             chain.tune(hamiltonian)
+            for _ in range(INTEGRATION.most_waits * path.is_slow):
+                early, late = np.split(path.slope(nodes[node], chain.run(hamiltonian, 16, burn_in / 16)), 2)
+                if abs(early.mean() - late.mean()) <= late.std():
+                    break
             records = chain.run(
                 hamiltonian, INTEGRATION.batches * each, lengths[node] / (INTEGRATION.batches * each)
             )

@@ -8,6 +8,7 @@ from math import comb
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import squareform
 
 from maxent.engines.montecarlo.chains import facet_moves
 from maxent.engines.montecarlo.chains.chain import EVERYWHERE, MAX_SIMPLICES, Chain
@@ -79,6 +80,19 @@ class FacetModel(ChainModel):
         )
 
     @cached_property
+    def is_by_pairs(self) -> bool:
+        """Whether H is a sum over edges, on few enough vertices for a table."""
+        is_plain = self.compiled and self.stats.linear and not (self.is_kept or self.taper)
+        return is_plain and self.top == 1 and self.space.n <= EXCHANGES.most_tabulated
+
+    @cached_property
+    def _pair_weights(self) -> Any:
+        return self.stats.weight_matrix(np.column_stack(np.triu_indices(self.space.n, 1)))
+
+    def pair_costs(self, theta: np.ndarray) -> np.ndarray:
+        return squareform(self._pair_weights @ theta, checks=False)
+
+    @cached_property
     def kinds(self) -> np.ndarray:
         """A number for each vertex, from the first term that sorts them into a few kinds."""
         types = [part.types for part, _ in self.stats.weights if part.types is not None]
@@ -111,7 +125,9 @@ class FacetChain(Chain):
         self.form, self.x, self.sweep = model, model.value(layers), max(total / 2, EXCHANGES.least_sweep)
         self.arrangement, kinds = _arranged(layers, model.kinds)
         more = EXCHANGES.more[model.is_small] * (total > 2)
-        self.choices = Choices(more, kinds, np.zeros((min(total, EXCHANGES.longest), 2), np.int64))
+        self.choices = Choices(
+            more, kinds, np.zeros((min(total, EXCHANGES.longest), 2), np.int64), np.zeros((0, 0))
+        )
         self.stride, self._tally = 1, np.zeros(2)
         self._hold()
 
@@ -128,6 +144,7 @@ class FacetChain(Chain):
             np.full(len(members) * bool(is_weighed), -1, VERTEX),
             np.zeros(slots, np.uint64),
             np.full(slots, -1, np.int32),
+            np.zeros((n * model.is_by_pairs,) * 2, np.int32),
         )
         if is_weighed:
             energy = self._energy(Hamiltonian(0 * self.x))
@@ -142,9 +159,9 @@ class FacetChain(Chain):
             steps, starts = self.programme.bound_to(self.state, alive)
         own = [each.on_facets.step(place, alive) for _, each, place in model.stats if each.on_facets]
         steps, starts = np.concatenate([np.array(own, STEP), steps]), np.r_[0, starts[1:] + len(own)]
-        (held, keys, counts), top = self.tables, model.top * model.compiled
+        (held, keys, counts, by_pair), top = self.tables, model.top * model.compiled
         others, picks = np.zeros((2, max(model.margins.sizes) + 1), VERTEX)
-        return Faces(held, keys, counts, top, model.is_kept, others, picks, steps, starts), alive
+        return Faces(held, keys, counts, by_pair, top, model.is_kept, others, picks, steps, starts), alive
 
     def __getstate__(self) -> dict[str, Any]:
         """Addresses mean nothing in another process."""
@@ -181,6 +198,11 @@ class FacetChain(Chain):
         self, hamiltonian: Hamiltonian, draws: int, sweeps: float, work_limit: float = np.inf
     ) -> np.ndarray:
         out, energy, moves = self._blank(draws), self._energy(hamiltonian), max(round(sweeps * self.sweep), 1)
+        is_tabulated = (
+            self.form.is_by_pairs and not hamiltonian.taper and draws * moves > len(self.marks) ** 2 / 8
+        )
+        costs = self.form.pair_costs(hamiltonian.theta) if is_tabulated else np.zeros((0, 0))
+        self.choices = self.choices._replace(costs=costs)
         stride = EXCHANGES.per_call if self.form.compiled else self.stride
         for row in range(draws):
             for done in range(0, moves, stride):

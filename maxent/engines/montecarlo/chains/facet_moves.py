@@ -14,6 +14,8 @@ from observables.chain.editing import add, remove
 from observables.chain.state import State, edge_id, find, find_common, random_below, state_at
 from observables.compiled import forget, inlined, kernel, slot_of, uniform
 
+_ALIKE = 0.1  # of exchanges, between vertices of one kind; those are accepted so often that few suffice
+
 
 class Arrangement(NamedTuple):
     """Places are the entries of `members`, which lists each facet's vertices in turn."""
@@ -40,7 +42,9 @@ class Choices(NamedTuple):
     kinds: np.ndarray
     """For each vertex, the stubs of those that the model cannot tell from it; or no rows."""
     chosen: np.ndarray
-    """Room for a move: rows of two stubs that trade places, then the first one's place and vertex before and after."""
+    """Room for a move: rows of two stubs that trade places."""
+    costs: np.ndarray
+    """By pair of vertices, if H is a sum over edges; or no rows."""
 
 
 class Faces(NamedTuple):
@@ -50,6 +54,8 @@ class Faces(NamedTuple):
     keys: np.ndarray
     counts: np.ndarray
     """A hash table of each low face's facets, less 1."""
+    by_pair: np.ndarray
+    """The facets over each edge once more, as a matrix; or no rows."""
     top: int
     is_kept: bool
     """Whether the terms look at the complex around a face, so that the state must hold it."""
@@ -131,7 +137,7 @@ def _choose(c: State, a: Arrangement, choices: Choices) -> int:
         count = int(min(3 / np.sqrt(1 - uniform(c.random)), len(chosen)))
     for i in range(count):
         chosen[i, 0] = random_below(c, total)
-    if count == 2 and len(choices.kinds) and uniform(c.random) < 0.5:
+    if count == 2 and len(choices.kinds) and uniform(c.random) < _ALIKE:
         vertex = a.owners[chosen[0, 0]]
         chosen[1, 0] = choices.kinds[vertex, 0] + random_below(c, choices.kinds[vertex, 1])
     for i in range(count):
@@ -163,6 +169,9 @@ def _cover(c: State, faces: Faces, energy: Energy, x: np.ndarray, key: np.uint64
     slot = slot_of(faces.keys, len(faces.keys) - 1, key)
     before = faces.counts[slot]
     faces.keys[slot], faces.counts[slot] = key, before + sign
+    if len(faces.by_pair):
+        u, v = c.simplex[0], c.simplex[1]
+        faces.by_pair[u, v] = faces.by_pair[v, u] = before + sign + 1
     if min(before, before + sign) >= 0:
         return 0.0
     c.present, c.shared, simplex = sign < 0, 0, -1
@@ -208,7 +217,7 @@ def _occupy(
                 c.simplex[i + 1] = others[picks[i]]
                 key += c.salt[others[picks[i]]]
             rise += _cover(c, faces, energy, x, key, sign)
-            c.work += picks[0] & 1
+            c.work += 1
             _next_subset(picks, dim, count)
     return rise
 
@@ -244,6 +253,30 @@ def _follow(
 
 
 @inlined
+def _shifted(faces: Faces, costs: np.ndarray, old: int, new: int, w: int) -> float:
+    """What H gains when a facet of w takes one vertex for another."""
+    return costs[new, w] * (faces.by_pair[new, w] == 0) - costs[old, w] * (faces.by_pair[old, w] == 1)
+
+
+@inlined
+def _exchange_rise(a: Arrangement, faces: Faces, costs: np.ndarray, chosen: np.ndarray) -> float:
+    """From a table of each edge's cost. It changes nothing, so most refusals cost little."""
+    first, second, rise = a.facet_at[a.places[chosen[0, 0]]], a.facet_at[a.places[chosen[1, 0]]], 0.0
+    u, v = a.owners[chosen[0, 0]], a.owners[chosen[1, 0]]
+    for place in range(a.starts[first], a.starts[first + 1]):
+        a.marked[a.members[place]] = 1
+    for place in range(a.starts[second], a.starts[second + 1]):
+        w = a.members[place]
+        rise += _shifted(faces, costs, v, u, w) * ((a.marked[w] == 0) & (w != v))
+        a.marked[w] = 0
+    for place in range(a.starts[first], a.starts[first + 1]):
+        w = a.members[place]
+        rise += _shifted(faces, costs, u, v, w) * ((a.marked[w] != 0) & (w != u))
+        a.marked[w] = 0
+    return rise
+
+
+@inlined
 def _step(
     address: int, a: Arrangement, choices: Choices, faces: Faces, energy: Energy, x: np.ndarray
 ) -> bool:
@@ -254,6 +287,9 @@ def _step(
         or a.facet_at[a.places[chosen[0, 0]]] == a.facet_at[a.places[chosen[1, 0]]]
     ):
         return False
+    allowed = -np.log(1 - uniform(c.random)) if len(faces.held) else 0.0
+    if count == 2 and len(choices.costs) and _exchange_rise(a, faces, choices.costs, chosen) > allowed + 1e-9:
+        return False
     for i in range(1, count):
         _trade(a, chosen[i, 0], chosen[i, 1])
     for i in range(count):
@@ -263,7 +299,7 @@ def _step(
         proper = proper and _is_proper(c, a, chosen[i, 0])
     is_weighed = proper and len(faces.held) > 0
     if is_weighed:
-        proper = uniform(c.random) < np.exp(min(-_follow(address, a, faces, energy, x, chosen, count), 0.0))
+        proper = _follow(address, a, faces, energy, x, chosen, count) <= allowed
     if not proper:
         for i in range(count - 1, 0, -1):
             _trade(a, chosen[i, 0], chosen[i, 1])

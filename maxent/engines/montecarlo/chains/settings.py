@@ -113,6 +113,7 @@ class Integration:
     error_per_root: float = 0.004
     """The error aimed for grows with the root of the count, as that of a sample's mean energy does."""
     batches: int = 4
+    most_waits: int = 8
     gap_errors: float = 6
     """The two directions may differ by this many errors, or one nat, before a transition is blamed."""
     most_rough: float = 3
@@ -242,10 +243,11 @@ class Exchanges:
 
     small: int = 60
     """With at most so many places in facets, exchanges of two may well not connect the space."""
-    more: tuple[float, float] = (0.05, 0.5)
+    more: tuple[float, float] = (0.01, 0.5)
     """The share of moves that shuffle more than two places: in a large space, and in a small one."""
     longest: int = 64
     least_sweep: int = 50
+    most_tabulated: int = 1000
     per_call: int = 100_000
     accepted: float = 0.5
     least_size: int = 30
@@ -257,9 +259,14 @@ class Exchanges:
     """Per unit of height above a face, times that factor squared, for as long as it is under 1."""
     settling_share: float = 0.2
     """Of the work allowed; chains that are still apart by then are refused."""
-    escort: float = 0.25
-    """τ times the uniform law's variance, for the taper under which the first θ is found."""
+    escort: float = 8
+    stiffest: float = 0.03
+    """The taper under which the first θ is found: τ times the uniform law's variance, and the greatest τ. Under a
+    soft one the chain would lag behind θ, which would then swing."""
     first_rounds: int = 60
+    doublings: int = 5
+    first_distance: float = 0.5
+    """Its rounds are made ever longer, until θ moves by less than so many standard deviations."""
     rounds: int = 30
 
 
