@@ -24,8 +24,10 @@ def test_page(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name)
-def test_notebook(path, tmp_path):
+def test_notebook(path, tmp_path, request):
     notebook = nbformat.read(path, 4)
     assert any(cell.get("outputs") for cell in notebook.cells), "notebooks are stored with their output"
     environment = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"}
+    if "MAXENT_TEST_DATA" in path.read_text("utf-8"):
+        environment["MAXENT_TEST_DATA"] = str(request.getfixturevalue("data"))
     NotebookClient(notebook, timeout=600).execute(cwd=str(tmp_path), env=environment)
