@@ -38,7 +38,9 @@ def tests():
 
 def school():
     for seed in range(3):
-        call = f"maxent.fit(c, 'f(1) + match(\"class\", 1)', space=maxent.Space.configuration(c), seed={seed})"
+        call = (
+            f"maxent.fit(c, 'f(1) + match(\"class\", 1)', space=maxent.Space.configuration(c), seed={seed})"
+        )
         report(f"high school: fit, seed {seed}", fresh(call, f"import maxent; {SCHOOL}")[0])
 
 

@@ -241,7 +241,7 @@ def solve_mixture(
     """Step θ by the phases, each taken as normal, and by the bounds; give chains to any bound that then has weight."""
     target, names, final = problem.target, list(problem.model.stats.names), False
     share = STEERING.share
-    for _ in range(STEERING.mixture_rounds):
+    for done in range(STEERING.mixture_rounds):
         mixtures = [
             each.sample(theta, final, copies) if each.phases else Mixture([], copies)
             for each, copies in zip(landscapes, problem.copies, strict=True)
@@ -266,7 +266,10 @@ def solve_mixture(
             share /= 4  # the phases alone cannot meet the targets, so a light rival matters
         for landscape, mixture, own in zip(landscapes, mixtures, weights, strict=True):
             landscape.drop(own[: len(mixture.samples)], mixture, theta)
-        theta, final = theta + step, is_sampled and reach < RULES.final_distance
+        noise = (
+            max(done / STEERING.rough_rounds, 1) ** 2
+        )  # after many rough samples, it is they that keep θ moving
+        theta, final = theta + step, is_sampled and reach < RULES.final_distance * noise
         for landscape, rival in wanted:
             if not landscape._covers(rival):
                 if landscape.add(rival, theta):

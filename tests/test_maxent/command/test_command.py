@@ -27,9 +27,10 @@ def test_fit_alone_is_kahle(run, data):
     assert json.loads(out)["p"] == pytest.approx({"f(1)": 5818 / 53301, "f(2)": 2370 / 34220}, rel=1e-12)
 
 
-def test_a_large_facet_needs_max_dim(run, data):
+def test_a_large_facet_is_summarised_as_far_as_is_quick(run, data):
     file = data / "groups/pollinators_facet_list.txt"
-    assert "--max-dim" in run("summary", file)[0]
+    found = json.loads(run("summary", file, "--json")[1])
+    assert found["f"] == EXPECTED["groups"][1]["f"] and found["facets"]["189"] == 1
     assert json.loads(run("summary", file, "--max-dim", 2, "--json")[1])["f"] == EXPECTED["groups"][1]["f"]
 
 

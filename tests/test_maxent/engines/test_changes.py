@@ -62,6 +62,7 @@ TERMS = (
     + obs.weighted({(2, 1): 3, (4, 5): -1})
     + "s_star(0) + s_star(2) + s_star_tuples(2) + t_star(0) + t_star(3) + gw_t_star(0.8) + cliques(2) + cliques(3)"
     + "cliques(4) + cliques(5) + cliques(6) + gw_t_star(0)"
+    + 'facets(1) + facets(2) + facets(3) + 2 * facet_match("class")'
     + two_stars
     + walks
 )

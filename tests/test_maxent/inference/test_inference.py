@@ -129,7 +129,7 @@ def test_loading_refuses_what_it_cannot_trust(tmp_path):
         maxent.load(path, terms={"hollow": lambda c: c.f(2)})
     document = json.loads(path.read_text())
     for change, message in [
-        ({"version": 2}, "upgrade"),
+        ({"version": 3}, "upgrade"),
         ({"fit": {}}, "checksum"),
         ({"format": "x"}, "not a saved fit"),
     ]:

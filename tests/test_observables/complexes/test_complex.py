@@ -76,7 +76,7 @@ def test_bad_simplices_are_refused(simplices):
 
 def test_a_huge_closure_is_refused():
     with pytest.raises(TooLargeError, match="max_dim"):
-        Complex([range(189)])
+        Complex([range(189)], max_dim=9)
     assert Complex([range(189)], max_dim=2).f_vector[2] == 1_107_414
 
 

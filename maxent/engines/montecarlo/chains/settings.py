@@ -171,6 +171,7 @@ class Steering:
     prompt_rounds: int = 4
     """A fit that takes more may be running off to a side of the hull."""
     mixture_rounds: int = 40
+    rough_rounds: int = 6
     looks: tuple[int, int] = (30, 8)
     """Searches for rivals in one step: from bounds alone, and beside sampled phases."""
     gain: float = 3
