@@ -72,8 +72,10 @@ class Blend:
         return 1 / max((abs(self._felt(step)) / sizes).max(initial=0) / _TRUSTED, longest, 1)
 
 
-def blended_step(blends: Sequence[Blend], target: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    """The step that minimises ln Z + θ·target, held loosely near `centre`. The blend is cooled on the way."""
+def blended_step(
+    blends: Sequence[Blend], target: np.ndarray, centre: np.ndarray, free: np.ndarray
+) -> np.ndarray:
+    """The step in the `free` components that minimises ln Z + θ·target, near `centre`. The blend cools on the way."""
     copies, step = [each.copies for each in blends], centre.copy()
     sampled = all(len(each.covariances) for each in blends)
     loose = (_LONGEST / blends[0].longest) ** 2
@@ -98,7 +100,7 @@ def blended_step(blends: Sequence[Blend], target: np.ndarray, centre: np.ndarray
                 for each in zip(*(each.moments(step, heat) for each in blends), strict=True)
             )
             slope = target - mean + ridge * (step - centre)
-            move = -inverse(covariance + np.diag(ridge)) @ slope
+            move = -inverse(covariance * np.outer(free, free) + np.diag(ridge)) @ (slope * free)
             if (fall := -slope @ move) < (1e-7 if heat == 1 else 1e-3 * heat / hottest**0.5):
                 break
             before, share = objective(step, heat), 1.0

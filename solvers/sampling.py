@@ -13,11 +13,10 @@ from solvers.errors import ConvergenceError, InfeasibleError
 from solvers.families.family import Pooled
 from solvers.families.normals import Normals
 from solvers.families.samples import Mixture, pooled_table, total_mean
-from solvers.geometry import hull
 from solvers.geometry.inequality import Inequality
+from solvers.holding import Held
 from solvers.newton import Newton
 from solvers.solution import Solution
-from solvers.solving import solve
 
 
 @dataclass(frozen=True)
@@ -79,6 +78,7 @@ class Steps(ABC):
     most_rounds: int
     target: np.ndarray
     names: Sequence[str]
+    held: Held
 
     def first(self, theta: np.ndarray) -> tuple[np.ndarray, bool]:
         return theta, False
@@ -98,7 +98,7 @@ def solve_by_sampling(draw: Draw, start: np.ndarray, steps: Steps) -> SampledSol
             return replace(found, solution=replace(found.solution, iterations=done))
         theta, final = found
     mean, target = total_mean(mixtures), steps.target
-    worst = int(np.argmax(abs(mean - target) / np.maximum(abs(target), 1e-12)))
+    worst = int(np.argmax(~steps.held.mask * abs(mean - target) / np.maximum(abs(target), 1e-12)))
     raise Stalled(
         f"θ did not settle in {steps.most_rounds} rounds of sampling: the last had mean {steps.names[worst]} = "
         f"{mean[worst]:.6g} against a target of {target[worst]:.6g}"
@@ -111,11 +111,17 @@ class NewtonSteps(Steps):
     most_rounds = RULES.rounds
 
     def __init__(
-        self, target: np.ndarray, names: Sequence[str], solver: Any = "newton", is_near: bool = False
+        self,
+        target: np.ndarray,
+        names: Sequence[str],
+        solver: Any = "newton",
+        held: Held | None = None,
+        is_near: bool = False,
     ) -> None:
         """If the start `is_near` the answer, the first sample is a final one."""
         self.target, self.names, self.solver, self.is_near = target, names, solver, is_near
         self.stuck, self.taken, self.promised = 0, 0 * target, np.inf
+        self.held = held or Held.none(len(target))
 
     def first(self, theta: np.ndarray) -> tuple[np.ndarray, bool]:
         return theta, self.is_near
@@ -123,7 +129,8 @@ class NewtonSteps(Steps):
     def after(
         self, theta: np.ndarray, mixtures: Sequence[Mixture], final: bool
     ) -> SampledSolution | tuple[np.ndarray, bool]:
-        target, mean = self.target, total_mean(mixtures)
+        mean = total_mean(mixtures)
+        target = np.where(self.held.mask, mean, self.target)
         # The objective is convex. If it now climbs far faster than it fell, the step overshot.
         if len(mixtures[0].samples) == 1 and self.taken @ (target - mean) > max(
             RULES.overshoot * self.promised, 1
@@ -131,7 +138,7 @@ class NewtonSteps(Steps):
             theta = theta - (1 - RULES.kept) * self.taken
             self.taken, self.promised = RULES.kept * self.taken, RULES.kept * self.promised
             return theta, False
-        relations = hull.dependencies(pooled_table(mixtures))
+        relations = self.held.dependencies(pooled_table(mixtures))
         broken = [each for each in relations.values() if each.slack(target, 1e-9) != 0]
         self.stuck = (self.stuck + 1) * bool(broken)
         if self.stuck > RULES.stuck_rounds:
@@ -140,10 +147,10 @@ class NewtonSteps(Steps):
                 "Chains cannot reach the complexes that they ask for, if there are any"
             )
         dependent = {k: each for k, each in relations.items() if each not in broken}
-        free = np.array([k for k in range(len(theta)) if k not in dependent], int)
+        free = np.array([k for k in np.flatnonzero(~self.held.mask) if k not in dependent], int)
         step, distance, limit = _normal_step(mixtures, target, free, broken)
         shift, ready = folded(theta, dependent) - theta, final and distance < RULES.last_distance
-        if ready and (found := last_step(theta, mixtures, target, self.names, self.solver)):
+        if ready and (found := last_step(theta, mixtures, target, self.names, self.solver, self.held)):
             return found
         self.taken = step * min(
             1, limit, 1 / max((abs(step) * np.minimum(abs(target) / 10, 1)).max(), 1e-300)
@@ -153,14 +160,19 @@ class NewtonSteps(Steps):
 
 
 def last_step(
-    theta: np.ndarray, mixtures: Sequence[Mixture], target: np.ndarray, names: Sequence[str], solver: Any
+    theta: np.ndarray,
+    mixtures: Sequence[Mixture],
+    target: np.ndarray,
+    names: Sequence[str],
+    solver: Any,
+    held: Held,
 ) -> SampledSolution | None:
     """The solution on the draws themselves, unless it leans on a few of them or the target is off their span."""
-    relations = hull.dependencies(pooled := pooled_table(mixtures))
+    relations = held.dependencies(pooled := pooled_table(mixtures))
     if any(each.slack(target, 1e-9) != 0 for each in relations.values()):
         return None
     try:
-        found = solve(pooled, snapped(target, relations), names=names, solver=solver)
+        found = held.in_steps.solve(pooled, snapped(target, relations), names, solver)
     except InfeasibleError:
         return None
     step = found.finite_theta

@@ -6,7 +6,7 @@ import numpy as np
 
 from solvers.diagnostics import effective_size, mean_variance
 from solvers.families.samples import Mixture
-from solvers.geometry import hull
+from solvers.holding import Held
 from solvers.newton import inverse
 from solvers.sampling import RULES, SampledSolution, Steps, folded
 from solvers.solution import Solution
@@ -47,7 +47,9 @@ class AveragingSteps(Steps):
         names: Sequence[str],
         advance: Callable[[np.ndarray], np.ndarray],
         response: np.ndarray,
+        held: Held,
     ) -> None:
+        self.held = held
         self.target, self.names, self.advance, self.response = target, names, advance, response
 
     def first(self, theta: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -62,7 +64,7 @@ class AveragingSteps(Steps):
         allowed = (
             RULES.averaging_distance * rows.std(axis=0)
             + 4 * np.sqrt(mean_variance(draws))
-            + 1e-9 * abs(target)
+            + np.where(self.held.mask, np.inf, 1e-9 * abs(target))
         )
         # Newton's step on the draws, whose rough covariance is steadied by the response.
         blend = 0.75 * mixture.copies * np.cov(rows.T) @ response + 0.25 * np.eye(len(target))
@@ -70,14 +72,18 @@ class AveragingSteps(Steps):
         for last in (newton, newton / 2, 0 * newton):
             mean = np.concatenate(mixture.chances(last)) @ table
             if mixture.can_reach(last) and (abs(mean - aim) <= allowed).all():
-                return SampledSolution(_solution(theta + last, mean, mixture, draws), [mixture], last)
+                return SampledSolution(
+                    _solution(theta + last, mean, mixture, draws, self.held), [mixture], last
+                )
         is_near = (abs(mixture.mean - aim) <= allowed + rows.std(axis=0)).all()
         return (theta + newton, True) if is_near else self.first(theta)
 
 
-def _solution(theta: np.ndarray, mean: np.ndarray, mixture: Mixture, draws: np.ndarray) -> Solution:
-    relations = hull.dependencies(mixture.table())
-    free = np.setdiff1d(range(len(theta)), list(relations))
+def _solution(
+    theta: np.ndarray, mean: np.ndarray, mixture: Mixture, draws: np.ndarray, held: Held
+) -> Solution:
+    relations = held.dependencies(mixture.table())
+    free = np.setdiff1d(np.flatnonzero(~held.mask), list(relations))
     # The inverse of a sample covariance is too large, by about this factor.
     shrink = max(1 - np.sum(1 / effective_size(draws[..., free])), 0.3)
     covariance = shrink * inverse(mixture.copies * np.cov(draws[..., free].reshape(-1, len(free)).T))

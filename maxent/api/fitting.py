@@ -1,5 +1,7 @@
 """θ from data, or from a file."""
 
+from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from typing import Any
 
@@ -7,10 +9,11 @@ from maxent import work
 from maxent.api.faces import Fit
 from maxent.estimation.observed import Observed
 from maxent.estimation.solving import estimate
+from maxent.models.assignment import held_values
 from maxent.models.taper import check_taper
 from maxent.spaces.space import Space
 from observables.errors import yes_or_no
-from observables.terms.term import as_terms
+from observables.terms.term import Terms, as_terms
 
 
 def fit(
@@ -20,6 +23,7 @@ def fit(
     space: Space | None = None,
     layered: bool = False,
     taper: Any = None,
+    fixed: Any = None,
     method: str | None = None,
     solver: Any = None,
     seed: work.Seed = None,
@@ -32,6 +36,7 @@ def fit(
     Without `space`, each complex keeps its own vertices and is cut to the highest dimension that the
     terms read. With `layered=True`, each dimension is fitted given the one below, as in Δ.
     `taper` constrains the spread too: True, some of the terms, or {term: τ}.
+    `fixed` maps terms or components to θ that are given, ±inf included; their means are left free.
     `effort` multiplies the work that chains may do before they give up.
     """
     terms, layered = as_terms(terms), yes_or_no(layered, "layered")
@@ -40,12 +45,18 @@ def fit(
     layers: dict[Any, Any] = observed.layers(terms) if layered else {None: terms}
     check_taper(taper, terms)
     seed = work.fixed(seed)
-    problems, rng = (
-        (observed.problem(own, layer).tapered(taper) for layer, own in layers.items()),
-        work.generator(seed),
-    )
+    problems, rng = [observed.problem(own, layer) for layer, own in layers.items()], work.generator(seed)
+    if fixed is not None:
+        values = held_values(fixed, [each.model.stats for each in problems])
+        problems = [replace(each, held=held) for each, held in zip(problems, values, strict=True)]
     with work.settings(n_jobs, progress, effort):
-        estimates = [estimate(problem, method, solver, rng) for problem in problems]
+        estimates = [estimate(problem.tapered(taper), method, solver, rng) for problem in problems]
+        pairs = (
+            zip(own, each.stats.terms, strict=True)
+            for own, each in zip(layers.values(), estimates, strict=True)
+        )
+        at_fitted_decays = dict(chain.from_iterable(pairs))
+        terms = Terms(tuple(at_fitted_decays[term] if term.at_decay else term for term in terms))
         return Fit(terms, estimates, observed, list(layers) if layered else None, seed)
 
 

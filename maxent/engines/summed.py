@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-import solvers
 from maxent.engines.interface import Engine, Law, Solved
 from maxent.engines.phases import split_phases
 from maxent.models.model import Face, Model
@@ -58,7 +57,7 @@ class SummedEngine(Engine):
     @classmethod
     def solve(cls, engines: Sequence[Any], problem: Problem, solver: Any, rng: np.random.Generator) -> Solved:
         family = cls.family(engines, problem.copies)
-        solution = solvers.solve(family, problem.target, solver=solver, names=problem.model.stats.names)
+        solution = problem.holding.solve(family, problem.target, problem.model.stats.names, solver)
         laws = [ExactLaw(each.model.on(solution.face), solution.finite_theta, each.sums) for each in engines]
         ways = " and ".join(dict.fromkeys(each.sums.description for each in engines))
         return cls.solved(family, solution, laws, f"{ways}; solver: {solution.solver}")

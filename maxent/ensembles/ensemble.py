@@ -75,7 +75,14 @@ class Ensemble(Distribution):
     @property
     def theta(self) -> pd.Series:
         """Always finite: on a boundary, this is θ within the face."""
-        return self.law.model.stats.series(self.law.theta).iloc[int(self.is_uniform) :]
+        theta = self.law.theta.copy()
+        for _, statistic, place in self.law.model.stats:
+            if (
+                statistic.decay is not None
+            ):  # the law has a slight θ on the derivative, in place of a step in α
+                own, slope = theta[place]
+                theta[place.start + 1] = statistic.decay + (slope / own if own else 0)
+        return self.law.model.stats.series(theta).iloc[int(self.is_uniform) :]
 
     @property
     def face(self) -> pd.DataFrame:

@@ -87,7 +87,9 @@ class SolvedEstimate(Estimate):
         self.laws = [in_full(model, law) for model, law in zip(problem.models, solved.laws, strict=True)]
         self.mean = self._model.shared(self._solution.mean)
         is_dependent = np.isin(self._index, [k for k, _ in self._solution.dependent])
-        self.parameters = self.stats.size - int(np.isnan(self.theta[is_dependent]).sum())
+        self.parameters = self.stats.size - int(
+            np.isnan(self.theta[is_dependent]).sum() + problem.holding.mask.sum()
+        )
 
     @cached_property
     def theta(self) -> np.ndarray:
@@ -96,7 +98,7 @@ class SolvedEstimate(Estimate):
         for k, relation in self._solution.dependent:
             if np.count_nonzero(relation.direction) > 1:
                 theta[np.flatnonzero(self._index == k)[:-1]] = 0
-        return theta
+        return np.where(self.problem.holding.mask, self.problem.holding.values, theta)
 
     @cached_property
     def idle(self) -> np.ndarray:

@@ -147,6 +147,7 @@ def _space(saved: dict[str, Any], passed: dict[str, Term]) -> Space:
 
 def _estimate(problem: Problem, saved: dict[str, Any]) -> Estimate:
     """Its laws are reduced and computed as the fit's own were, so that a seed gives the same draws."""
+    problem = replace(problem, held=schema.floats(saved["fixed"]) if "fixed" in saved else None)
     taper = saved["taper"] and Taper(
         schema.floats(saved["taper"]["tau"]), schema.floats(saved["taper"]["centre"])
     )

@@ -40,11 +40,12 @@ def save(fit: Result, path: str | PathLike[str]) -> None:
             "estimates": [_estimate(each) for each in fit.estimates],
         }
     )
+    is_new = spaces[0].margins or any(each.problem.held is not None for each in fit.estimates)
     versions = {name: version(name) for name in ("simplicial-maxent", "numpy", "numba", "jax")}
     try:
         document = {
             "format": FORMAT,
-            "version": VERSION if spaces[0].margins else 1,  # older releases can open what needs nothing new
+            "version": VERSION if is_new else 1,  # older releases can open what needs nothing new
             "versions": versions,
             "sha256": digest(body),
             "fit": body,
@@ -101,6 +102,7 @@ def _estimate(estimate: Estimate) -> dict[str, Any]:
             "taper": model.taper and {"tau": model.taper.tau, "centre": model.taper.centre},
             "chains": chains,
         }
+        | ({} if estimate.problem.held is None else {"fixed": estimate.problem.held})
     )
     if model.basis is None:
         return saved

@@ -34,7 +34,8 @@ def _refitted(original: Estimate, rng: np.random.Generator) -> np.ndarray:
         for group, law in zip(original.problem.groups, original.laws, strict=True)
     ]
     try:
-        return estimate(Problem.of_data(groups), "mcmc" if original.is_sampled else None, None, rng).theta
+        problem = replace(Problem.of_data(groups), held=original.problem.held)
+        return estimate(problem, "mcmc" if original.is_sampled else None, None, rng).theta
     except ConvergenceError:
         return np.full(len(original.target), np.nan)
 

@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from observables.errors import InputError
+from observables.errors import InputError, require
 from observables.terms.statistics import Statistics
 from observables.terms.term import Frame, Statistic, Term, as_terms
 
@@ -40,7 +40,44 @@ def _single(key: Any, what: str) -> Term:
     terms = as_terms(key)
     if len(terms) > 1:
         raise InputError(f"each key of {what} must be one term; give {terms} a key for each")
+    if terms.terms[0].at_decay and what != "taper":
+        raise InputError(
+            f"{terms}: a decay can be estimated only from data, by maxent.fit; leave out estimate=True"
+        )
     return terms.terms[0]
+
+
+def held_values(fixed: Any, layers: Sequence[Statistics]) -> list[np.ndarray]:
+    """From {term or component: θ}, a vector for each layer, with NaN where θ is free."""
+    require(isinstance(fixed, Mapping | pd.Series), 'fixed must map terms to θ, such as {"f(2)": 0.5}', fixed)
+    found = [np.full(stats.size, np.nan) for stats in layers]
+    for key, value in fixed.items():
+        places = [_place(stats, key) for stats in layers]
+        if not any(map(len, places)):
+            raise InputError(f"fixed names {key}, which is not among the terms or their components")
+        try:
+            numbers = np.broadcast_to(np.asarray(value, float), sum(map(len, places)))
+        except (TypeError, ValueError):
+            numbers = np.array([np.nan])
+        require(
+            not np.isnan(numbers).any(), f"fixed for {key} must be a number, or one for each component", value
+        )
+        for held, own, part in zip(
+            found, places, np.split(numbers, np.cumsum([*map(len, places)])), strict=False
+        ):
+            held[own] = part
+    return found
+
+
+def _place(stats: Statistics, key: Any) -> np.ndarray:
+    is_component = isinstance(key, str) and (key in stats.names or _COMPONENT.fullmatch(key))
+    wanted = () if is_component else as_terms(key).terms
+    named = (stats.names == key) if is_component else np.zeros(stats.size, bool)
+    for term, statistic, place in stats:
+        named[place] |= term in wanted
+        if statistic.decay is not None and named[place].any():
+            raise InputError(f"{term.name} cannot be fixed while its decay is estimated")
+    return np.flatnonzero(named)
 
 
 def _vector(value: Any, term: Term, statistic: Statistic, frame: Frame, what: str) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -35,11 +36,15 @@ class Basis:
     steps: Sequence[Step]
 
     @classmethod
-    def of(cls, settings: Sequence[Setting], tapered: np.ndarray) -> Basis | None:
+    def of(cls, settings: Sequence[Setting], tapered: np.ndarray, held: Any = False) -> Basis | None:
         """None where the model is fine as it is."""
         stats, steps = settings[0][1], []
         if stats.has_unit.any():
-            steps = steps_for([(space, _unscaled(own)) for space, own in settings], tapered)
+            steps = steps_for(
+                [(space, _unscaled(own)) for space, own in settings],
+                tapered,
+                held | np.zeros(stats.size, bool),
+            )
         return cls(stats.factors, steps) if steps or (stats.factors != 1).any() else None
 
     @cached_property

@@ -47,7 +47,7 @@ class Step(NamedTuple):
     unit: float
 
 
-def steps_for(settings: Sequence[Setting], tapered: np.ndarray) -> list[Step]:
+def steps_for(settings: Sequence[Setting], tapered: np.ndarray, held: np.ndarray) -> list[Step]:
     """The steps that leave every statistic with changes of order 1, and none nearly a multiple of others.
 
     Any steps give the same law, so a sample of changes is enough. Weighted counts come before functions.
@@ -57,7 +57,7 @@ def steps_for(settings: Sequence[Setting], tapered: np.ndarray) -> list[Step]:
         for k, against, _, unit in steps:
             changes[:, k] = (changes[:, k] - changes @ against) / unit
             start[k] = (start[k] - start @ against) / unit
-        counts, others = _regressors(stats, allowed)
+        counts, others = _regressors(stats, allowed & ~held)
         for k in components:
             for regressors, least in ((counts, ORDINARY), (others, _ENTANGLED)):
                 against, ratio = _explained(changes[:, k], changes, regressors)
@@ -66,7 +66,7 @@ def steps_for(settings: Sequence[Setting], tapered: np.ndarray) -> list[Step]:
                         f"{stats.names[k]} cannot be tapered, because its origin makes it nearly a multiple of "
                         "other terms; leave it out of taper=, or measure it from a typical value"
                     )
-                against *= ratio > least and not tapered[k]  # a taper acts on the statistic as written
+                against *= ratio > least and not (tapered[k] or held[k])  # those act on it as written
                 changes[:, k] -= changes @ against
                 start[k] -= start @ against
                 size = _typical(changes[:, k]) or _rare_change(stats, k, start[k]) or 1.0
@@ -75,7 +75,7 @@ def steps_for(settings: Sequence[Setting], tapered: np.ndarray) -> list[Step]:
                 changes[:, k], start[k] = changes[:, k] / unit, (start[k] - origin) / unit
                 if against.any() or origin or unit != 1:
                     steps.append(Step(k, against, origin, unit))
-            others = [*others[-_EARLIER - len(stats.by_term) :], np.eye(1, stats.size, k)[0]]
+            others = [*others[-_EARLIER - len(stats.by_term) :], *np.eye(int(not held[k]), stats.size, k)]
     return steps
 
 

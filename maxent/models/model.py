@@ -121,8 +121,8 @@ class Model:
         return float(self.basis.shift @ reduced_theta) if self.basis else 0.0
 
 
-def standardised(models: Sequence[Model]) -> list[Model]:
-    """Models that share θ, with one basis if their covariates need it."""
+def standardised(models: Sequence[Model], held: Any = False) -> list[Model]:
+    """Models that share θ, with one basis if their covariates need it. It only scales what is `held`."""
     tied = [each.by_class for each in models]
-    basis = Basis.of([(each.space, each.stats) for each in tied], tied[0].curvature > 0)
+    basis = Basis.of([(each.space, each.stats) for each in tied], tied[0].curvature > 0, held)
     return [replace(each, basis=basis) for each in models] if basis else list(models)

@@ -15,6 +15,7 @@ from maxent.models.model import Model
 from maxent.models.taper import Taper, tapered_terms
 from observables.complexes.complex import Complex
 from observables.errors import InputError, TooLargeError
+from solvers.holding import Held
 
 
 class Group(NamedTuple):
@@ -37,6 +38,8 @@ class Problem:
     start: np.ndarray | None = None
     """A finite θ that is thought to be near the answer, such as that of a neighbouring target."""
     unreduced: Problem | None = None
+    held: np.ndarray | None = None
+    """Each θ that is given, and NaN for the rest."""
 
     @classmethod
     def of_data(cls, groups: Sequence[Group]) -> Problem:
@@ -48,6 +51,15 @@ class Problem:
     def model(self) -> Model:
         """The first; the others have the same components."""
         return self.groups[0].model
+
+    @cached_property
+    def holding(self) -> Held:
+        return Held.none(len(self.target)) if self.held is None else Held(self.held)
+
+    @property
+    def decays(self) -> tuple[int, ...]:
+        """The components that stand for decays which are to be fitted."""
+        return tuple(place.start + 1 for _, each, place in self.model.stats if each.decay is not None)
 
     @property
     def stated(self) -> Problem:
@@ -92,18 +104,26 @@ class Problem:
         taper = Taper.of(
             choice, stats, centre, units(self.settings), margins.ceilings(stats) if margins else np.inf
         )
+        if taper and choice is True:
+            taper = replace(taper, tau=taper.tau * ~self.holding.mask)
         if taper and len(self.groups) > 1:
             raise InputError("a taper has one centre, so it needs complexes on one space; these differ")
         return self.with_models([replace(model, taper=taper) for model in self.models])
 
     def tied(self) -> Problem:
-        return self.with_models([self.model.tied(self.target)]) if len(self.groups) == 1 else self
+        held = self.holding.mask, np.nan_to_num(self.holding.values)
+        return self.with_models([self.model.tied(self.target, *held)]) if len(self.groups) == 1 else self
+
+    @property
+    def by_class_held(self) -> np.ndarray:
+        return self.model.ties.common(self.holding.values) if self.model.ties else self.holding.values
 
     @cached_property
     def reduced(self) -> Problem:
         """In a basis, data are measured again, since their totals have already lost the digits that matter."""
         groups = [Group(model.reduced, observed) for model, observed in self.groups]
         start = None if self.start is None else self.model.reduced_theta(self.start)
+        held = self.by_class_held * (self.model.basis.back.diagonal() if self.model.basis else 1)
         if self.model.basis and groups[0].observed:
-            return replace(Problem.of_data(groups), start=start, unreduced=self)
-        return Problem(groups, self.model.reduced_values(self.target)[0], start, self)
+            return replace(Problem.of_data(groups), start=start, unreduced=self, held=held)
+        return Problem(groups, self.model.reduced_values(self.target)[0], start, self, held)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from maxent.engines.montecarlo.advice import alternatives
 from maxent.estimation.result import Result
+from maxent.models.problem import Problem
 from maxent.reports.report import Block, Report, p_value_text, with_error
 from observables.errors import TooLargeError
 from solvers.errors import ConvergenceError
@@ -94,6 +95,7 @@ def estimates_table(fit: Result) -> pd.DataFrame:
     counts = {"observed" if fit.observed else "target": fit.target, "mean": fit.mean}
     counts |= {"mean, redrawn": redrawn_mean(fit)} if _redraws(fit) else {}
     table, folded, rows = table.assign(**counts), _folded(fit), []
+    table[""] = np.where(_fixed(fit), "fixed", None)  # type: ignore[call-overload]
     for term, _, place in fit.stats:
         own = table.iloc[place]
         if folded[place].any():
@@ -103,7 +105,7 @@ def estimates_table(fit: Result) -> pd.DataFrame:
         rows.append(own.astype(object))
     table = pd.concat(rows).reindex(columns=table.columns)
     table = table.loc[:, table.notna().any() | (table.columns == "theta")]
-    texts = {"p-value": p_value_text, "MC error": "{:.2g}".format}
+    texts = {"p-value": p_value_text, "MC error": "{:.2g}".format, "": str}
     for column in table.columns[1:]:
         table[column] = (
             table[column]
@@ -112,6 +114,13 @@ def estimates_table(fit: Result) -> pd.DataFrame:
             .where(table[column].notna(), None)
         )
     return table
+
+
+def _fixed(fit: Result) -> np.ndarray:
+    def of(problem: Problem) -> np.ndarray:
+        return problem.holding.mask & ~np.isin(range(len(problem.target)), problem.decays)
+
+    return fit.gathered(lambda each: of(each.problem)).to_numpy() > 0
 
 
 def _is_corrected(fit: Result) -> bool:
@@ -191,6 +200,8 @@ def as_dict(fit: Result) -> dict[str, Any]:
         }
     if fit.observed:
         found["intervals"] = fit.intervals()[["corrected", "low", "high", "p_value"]]
+    if _fixed(fit).any():
+        found["fixed"] = fit.theta[_fixed(fit)]
     if fit.p.notna().any():
         found["p"] = fit.p.dropna()
     if _redraws(fit):

@@ -1,8 +1,10 @@
 """Terms that sum a score over adjacency factors, degrees or generalised degrees."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from numbers import Real
+from typing import Any, cast
 
 import numpy as np
 from scipy.special import comb
@@ -11,28 +13,28 @@ from observables.chain import view
 from observables.chain.change import Change
 from observables.chain.completions import of_cliques
 from observables.chain.mutable import MAX_DIM
-from observables.chain.state import State
+from observables.chain.state import State, call, emit, numbers_at
 from observables.chain.t_star import t_star_change
 from observables.complexes.complex import Complex
 from observables.complexes.factors import s_star_factors, t_star_factors
 from observables.complexes.filling import face_positions
-from observables.errors import InputError, whole_number
+from observables.errors import InputError, whole_number, yes_or_no
 from observables.terms.term import Frame, Statistic, Term, Weights
 
 Score = Callable[[np.ndarray], np.ndarray]
 
 
-def gw_s_star(alpha: float) -> Term:
-    """Σ over edges of e^α (1 − (1 − e^−α)^S*), which is ERGM's gwesp with a fixed decay."""
-    return _scored(f"gw_s_star({_decay(alpha)})", 1, _geometric(alpha), s_star_factors, _s_star_change)
+def gw_s_star(alpha: float, estimate: bool = False) -> Term:
+    """Σ over edges of e^α (1 − (1 − e^−α)^S*), which is ERGM's gwesp. With `estimate`, a fit starts α there."""
+    return _decaying("gw_s_star", (), alpha, estimate, 1, s_star_factors, _s_star_change)
 
 
 def s_star(k: int) -> Term:
     """The edges with exactly k closed triangles."""
     return _scored(
         f"s_star({whole_number(k, 'k in s_star(k)')})",
-        1,
         lambda s: 1.0 * (s == k),
+        1,
         s_star_factors,
         _s_star_change,
     )
@@ -41,23 +43,23 @@ def s_star(k: int) -> Term:
 def s_star_tuples(k: int) -> Term:
     """Σ over edges of C(S*, k): sets of k closed triangles on one edge. Σ T* = 2 s_star_tuples(2) − 12 cliques(4)."""
     name = f"s_star_tuples({whole_number(k, 'k in s_star_tuples(k)', 1)})"
-    return _scored(name, 1, lambda s: comb(s, k).round(), s_star_factors, _s_star_change)
+    return _scored(name, lambda s: comb(s, k).round(), 1, s_star_factors, _s_star_change)
 
 
 def t_star(k: int) -> Term:
     """The closed triangles with exactly k other vertices adjacent to just two corners."""
     return _scored(
         f"t_star({whole_number(k, 'k in t_star(k)')})",
-        1,
         lambda t: 1.0 * (t == k),
+        1,
         t_star_factors,
         t_star_change,
     )
 
 
-def gw_t_star(alpha: float) -> Term:
+def gw_t_star(alpha: float, estimate: bool = False) -> Term:
     """Σ over closed triangles of e^α (1 − (1 − e^−α)^T*)."""
-    return _scored(f"gw_t_star({_decay(alpha)})", 1, _geometric(alpha), t_star_factors, t_star_change)
+    return _decaying("gw_t_star", (), alpha, estimate, 1, t_star_factors, t_star_change)
 
 
 def cliques(k: int) -> Term:
@@ -86,17 +88,60 @@ def _geometric(alpha: float) -> Score:
     return lambda k: -np.exp(alpha) * np.expm1(k * np.log1p(-np.exp(-alpha)))
 
 
-def gw_degree(alpha: float) -> Term:
+def gw_degree(alpha: float, estimate: bool = False) -> Term:
     """The same sum over the vertices' degrees, which is ERGM's gwdegree."""
-    return _scored(
-        f"gw_degree({_decay(alpha)})", 1, _geometric(alpha), partial(coface_counts, dim=1), _coface_change
-    )
+    return _decaying("gw_degree", (), alpha, estimate, 1, partial(coface_counts, dim=1), _coface_change)
 
 
-def gw_cofaces(d: int, alpha: float) -> Term:
+def gw_cofaces(d: int, alpha: float, estimate: bool = False) -> Term:
     """The same sum over each (d−1)-simplex's number of d-simplices: its generalised degree."""
-    name = f"gw_cofaces({whole_number(d, 'the dimension in gw_cofaces()', 1)}, {_decay(alpha)})"
-    return _scored(name, d, _geometric(alpha), partial(coface_counts, dim=d), _coface_change)
+    given = (str(whole_number(d, "the dimension in gw_cofaces()", 1)),)
+    return _decaying("gw_cofaces", given, alpha, estimate, d, partial(coface_counts, dim=d), _coface_change)
+
+
+def _decaying(kind: str, given: tuple[str, ...], alpha: float, estimate: bool, *rest: Any) -> Term:
+    """With `estimate`, the term has a second component: the derivative of the first in α."""
+    arguments = ", ".join([*given, _decay(alpha)])
+    plain = _scored(f"{kind}({arguments})", _geometric(alpha), *rest)
+    if not yes_or_no(estimate, "estimate"):
+        return plain
+    slope, title = _scored("", _slope(alpha), *rest), kind + "".join(f"({each})" for each in given)
+
+    def expand(frame: Frame) -> Statistic:
+        first, second = plain.expand(frame), slope.expand(frame)
+        own, other = cast(Change, first.change), cast(Change, second.change)
+        inner = replace(own, data=np.r_[own.data, other.data])
+        change = replace(own, function=_with_slope, data=np.array([len(own.data)]), inner=inner)
+        return replace(
+            first,
+            names=[title, f"{title} α"],
+            value=lambda c: np.r_[first.value(c), second.value(c)],
+            change=change,
+            decay=float(alpha),
+        )
+
+    name = f"{kind}({arguments}, estimate=True)"
+    return Term(name, plain.reads, expand, at_decay=lambda other: _decaying(kind, given, other, True, *rest))
+
+
+def _slope(alpha: float) -> Score:
+    def score(k: np.ndarray) -> np.ndarray:
+        j = np.arange(1, k.max(initial=0) + 1)
+        return np.r_[0, 0, np.cumsum(j * (-np.expm1(-alpha)) ** (j - 1))][k] * np.exp(-alpha)
+
+    return score
+
+
+def _with_slope(c: State) -> float:
+    """The inner kernel's data is two tables, whose length is this one's."""
+    own = c.data
+    function, tables = np.int64(own[1]), np.int64(own[2])
+    c.data = numbers_at(tables + 8 * np.int64(own[0]))
+    emit(c, 1, call(function, c))
+    c.data = numbers_at(tables)
+    change = call(function, c)
+    c.data = own
+    return change
 
 
 def coface_counts(c: Complex, dim: int) -> np.ndarray:
@@ -115,8 +160,8 @@ def _coface_change(c: State) -> float:
 
 def _scored(
     name: str,
-    dim: int,
     score: Score,
+    dim: int,
     factors: Callable[[Complex], np.ndarray],
     function: Callable[[State], float],
 ) -> Term:

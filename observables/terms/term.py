@@ -142,6 +142,8 @@ class Statistic:
     """Whether its components belong to vertices, or to classes of them."""
     by_class: Callable[[np.ndarray, Sequence[str]], Statistic] | None = None
     """For a component per vertex: from each vertex's class and the classes' names, the sums over classes."""
+    decay: float | None = None
+    """For a decay that is to be fitted, where it now stands. The second component is the first one's derivative."""
     homology: int | None = None
     """For a Betti number, its dimension."""
     nonnegative: bool = False
@@ -209,6 +211,8 @@ class Term:
     """For a term with separate components in each dimension, those that read one dimension."""
     check: Callable[[pd.Index], None] | None = field(default=None, compare=False)
     """For a term that lists vertices but can do without some: it refuses any that are not among these."""
+    at_decay: Callable[[float], Term] | None = field(default=None, compare=False)
+    """For a term whose decay is to be fitted, the same at another decay."""
 
     def __call__(self, c: Complex) -> float | pd.Series:
         require(isinstance(c, Complex), f"{self.name} is called on a Complex", c)
@@ -225,6 +229,8 @@ class Term:
     def __mul__(self, factor: float) -> Term:
         if not isinstance(factor, Real) or not isfinite(factor):
             raise InputError(f"{self.name} can only be multiplied by a finite number; got {factor!r}")
+        if self.at_decay:
+            raise InputError(f"{self.name} cannot be multiplied; its θ sets the scale")
         scale = float(factor)
         name = f"{scale:.15g} * {self.name}"
         return replace(self, name=name, expand=lambda frame: self.expand(frame).scaled(scale), by_layer=None)

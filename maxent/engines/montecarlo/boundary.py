@@ -23,8 +23,8 @@ from maxent.models.problem import Problem
 from solvers.errors import ConvergenceError
 from solvers.families.samples import Mixture, pooled_table
 from solvers.families.table import Table
-from solvers.geometry import hull
 from solvers.geometry.inequality import Inequality, tidy
+from solvers.holding import Held
 from solvers.solution import Solution
 
 _ROUNDING = 1e-9  # chains add up changes, so their statistics are only this exact
@@ -55,17 +55,20 @@ class Hull:
         copies: Sequence[int],
         centres: Sequence[np.ndarray],
         rng: np.random.Generator,
+        held: Held,
     ) -> None:
+        self.held, self._given = held, len(held.face)
         self.models = [chain_model(Model(each.space, each.stats), sum_out=False) for each in models]
         self.centres, self.rng = centres, rng
         self.target, stats = np.dot(copies, centres), models[0].stats
-        self.searched = ~stats.per_vertex | (stats.size <= _MOST_SEARCHED)
+        self.searched = (~stats.per_vertex | (stats.size <= _MOST_SEARCHED)) & ~held.mask
         self.seen = np.zeros((0, stats.size))
         self._tested: list[np.ndarray] = []
-        self.sides = [side for side in _counting_sides(models, copies, self.target) if self._can_leave(side)]
-        self.sides += _independent_sides(self.models, copies, self.target, self.sides)
+        self.sides = [Inequality.through(direction, self.target) for direction in held.face]
+        self.sides += filter(self._can_leave, _counting_sides(models, copies, self.target, held.mask))
+        self.sides += _independent_sides(self.models, copies, self.target, self.sides, held.mask)
         self._proven = len(self.sides)
-        self.surrounded = self.searched.sum() > _MOST_SEARCHED
+        self.surrounded = not 0 < self.searched.sum() <= _MOST_SEARCHED
         """Whether there is no further side to look for."""
 
     @classmethod
@@ -76,7 +79,7 @@ class Hull:
             else problem.target / group.copies
             for group in problem.groups
         ]
-        return cls([*map(chain_model, problem.models)], problem.copies, centres, rng)
+        return cls([*map(chain_model, problem.models)], problem.copies, centres, rng, problem.holding)
 
     def solved(self, solve: Callable[[], T]) -> T:
         """What `solve` finds on the face, begun again whenever `examine` changes that."""
@@ -94,7 +97,7 @@ class Hull:
         """With the sides, and without the relations that they explain."""
         fixed = determined(self.face, len(self.target))
         dependent = tuple((k, relation) for k, relation in solution.dependent if not fixed[k])
-        return replace(solution, sides=tuple(self.sides), face=self.face, dependent=dependent)
+        return replace(solution, sides=tuple(self.sides[self._given :]), face=self.face, dependent=dependent)
 
     @property
     def face(self) -> tuple[np.ndarray, ...]:
@@ -117,7 +120,7 @@ class Hull:
         if self.surrounded:
             return False
         tables = [mixture.table() for mixture in mixtures]
-        relations = hull.dependencies(pooled_table(mixtures))
+        relations = self.held.dependencies(pooled_table(mixtures))
         obeyed = [each.direction for each in relations.values() if each.slack(self.target, _ROUNDING) == 0]
         new = [each for each in obeyed if not each[~self.searched].any() and not self._is_explained(each)]
         if not (slow or new):
@@ -150,7 +153,7 @@ class Hull:
 
     def _gaps(self, place: int, rows: np.ndarray) -> np.ndarray:
         centre = self.centres[place]
-        return np.where(abs(rows - centre) > _ROUNDING * abs(centre), rows - centre, 0)
+        return np.where(abs(rows - centre) > _ROUNDING * abs(centre), rows - centre, 0) * ~self.held.mask
 
     def _add(self, place: int, rows: np.ndarray) -> None:
         gaps = np.concatenate([self.seen, self._gaps(place, rows)])
@@ -159,7 +162,9 @@ class Hull:
     def _found_side(self, theta: np.ndarray, states: Callable[[], States], tables: Sequence[Table]) -> bool:
         for _ in range(_MOST_PROPOSALS):
             if (direction := self._supporting()) is None:
-                self.surrounded = _rank([*self.seen, *self.face, *self._tested]) == len(self.target)
+                self.surrounded = (
+                    _rank([*self.seen, *self.face[self._given :], *self._tested]) == (~self.held.mask).sum()
+                )
                 return False
             reached = [
                 _heights(self._gaps(*each), direction) == 0 for each in enumerate(t.rows for t in tables)
@@ -240,10 +245,14 @@ def _rank(directions: Sequence[np.ndarray]) -> int:
 
 
 def _independent_sides(
-    models: Sequence[ChainModel], copies: Sequence[int], target: np.ndarray, known: list[Inequality]
+    models: Sequence[ChainModel],
+    copies: Sequence[int],
+    target: np.ndarray,
+    known: list[Inequality],
+    held: np.ndarray,
 ) -> list[Inequality]:
     """Those of the terms that weigh only the lowest free simplices, which can be chosen freely."""
-    own, names = models[0].lowest_only, models[0].stats.names
+    own, names = models[0].lowest_only & ~held, models[0].stats.names
     if own.sum() < 2:
         return []
     families = [each.reference for each in models]
@@ -265,7 +274,7 @@ def _independent_sides(
 
 
 def _counting_sides(
-    models: Sequence[ChainModel], copies: Sequence[int], target: np.ndarray
+    models: Sequence[ChainModel], copies: Sequence[int], target: np.ndarray, held: np.ndarray
 ) -> list[Inequality]:
     """Those of counts: none is negative, past its number of sets, or above its number of boundaries.
 
@@ -302,7 +311,7 @@ def _counting_sides(
     for side in (*sides, *checked):
         if side.excludes(target, on_face=False):
             raise side.refusal(target, names, ())
-    met = [side for side in sides if side.slack(target) == 0]
+    met = [side for side in sides if side.slack(target) == 0 and not side.direction[held].any()]
     limiting = np.any(
         [side.direction for side in met if np.count_nonzero(side.direction) == 1] or [0 * target], axis=0
     )

@@ -172,7 +172,7 @@ def _solved(problem: Problem, hull: Hull, solver: Any, rng: np.random.Generator)
         return mixtures
 
     models_are_small = all(chain.form.is_small for chain in chains)
-    steps = NewtonSteps(problem.target, names, solver, is_near=not models_are_small)
+    steps = NewtonSteps(problem.target, names, solver, problem.holding, is_near=not models_are_small)
     steps.most_rounds = EXCHANGES.rounds
     found = solve_by_sampling(draw, theta, steps)
     solution = hull.marked(found.solution)
@@ -196,9 +196,9 @@ def _uniform_values(start: FacetChain, rng: np.random.Generator) -> np.ndarray:
 
 def _first_theta(chains: list[FacetChain], problem: Problem, variances: np.ndarray) -> np.ndarray:
     """Tapers hold the chains near the target meanwhile, and their pull moves θ."""
-    free = ~chains[0].form.fixed & (variances > 1e-12 * problem.target**2)
+    free = ~(chains[0].form.fixed | problem.holding.mask) & (variances > 1e-12 * problem.target**2)
     if all(chain.form.is_small for chain in chains):
-        return np.zeros(len(free))
+        return problem.holding.applied(np.zeros(len(free)))
     own = problem.model.curvature / sum(problem.copies)
     stiffness = np.maximum(
         own, free * EXCHANGES.escort / np.maximum(variances, EXCHANGES.escort / EXCHANGES.stiffest)
@@ -218,7 +218,7 @@ def _first_theta(chains: list[FacetChain], problem: Problem, variances: np.ndarr
             )
         return np.dot(problem.copies, means)
 
-    theta = np.zeros(len(free)) if problem.start is None else problem.start
+    theta = problem.holding.applied(np.zeros(len(free)) if problem.start is None else problem.start)
     for doubling in range(EXCHANGES.doublings):
         response = np.diag(2 * stiffness * free)
         before, theta = (

@@ -15,7 +15,6 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 from scipy.stats import binom
 
-import solvers
 from maxent import work
 from maxent.engines.montecarlo.budget import Budget, OutOfWork
 from maxent.engines.montecarlo.chains.chain import EVERYWHERE
@@ -34,7 +33,6 @@ from observables.complexes.filling import candidates
 from solvers.diagnostics import mean_variance
 from solvers.errors import ConvergenceError, InfeasibleError
 from solvers.families.samples import Mixture, Sample, pooled_table, total_mean
-from solvers.geometry import hull
 from solvers.sampling import SampledSolution, folded, snapped
 
 
@@ -345,7 +343,8 @@ def solve_by_reweighting(
 ) -> tuple[SampledSolution, list[WeightedSamples]]:
     """Solve on weighted samples, and sample again at the answer until it lies within their reach."""
     target, names, final = problem.target, list(problem.model.stats.names), False
-    theta = theta / max(abs(theta).max() / FLAT.longest_step, 1)
+    held = problem.holding
+    theta = held.applied(theta / max(abs(theta).max() / FLAT.longest_step, 1))
     for _ in range(FLAT.rounds):
         found = [
             each.sample(theta, copies, FLAT.trips[final], final)
@@ -353,10 +352,10 @@ def solve_by_reweighting(
         ]
         mixtures = [each.mixture for each in found]
         pooled, aim, solution = pooled_table(mixtures), target, None
-        relations = hull.dependencies(pooled)
+        relations = held.dependencies(pooled)
         for attempt in range(FLAT.retreats):
             with suppress(InfeasibleError, ConvergenceError):
-                solution = solvers.solve(pooled, snapped(aim, relations), names=names, solver=solver)
+                solution = held.in_steps.solve(pooled, snapped(aim, relations), names, solver)
             if solution and not solution.sides:
                 break
             aim, solution = aim + (total_mean(mixtures) - aim) * 0.03 * 2**attempt, None
@@ -366,7 +365,7 @@ def solve_by_reweighting(
         ):
             if solution and final:
                 raise ConvergenceError(f"every draw has {broken[0].text(names)}, but the targets do not")
-            theta, final = theta / 2, solution is not None
+            theta, final = held.applied(theta / 2), solution is not None
             for sampler in samplers:
                 sampler.gain = 1.0
             continue

@@ -17,6 +17,7 @@ from maxent.engines.montecarlo.chains.sampler import new_chain, random_layers, s
 from maxent.models.taper import Taper
 from observables.complexes.complex import Complex
 from solvers.geometry import hull
+from solvers.holding import Held
 from solvers.newton import Newton, inverse
 from solvers.stochastic import approximate
 
@@ -74,6 +75,7 @@ def first_theta(
     target: np.ndarray,
     observed: Sequence[Complex],
     rng: np.random.Generator,
+    held: Held,
     start: np.ndarray | None = None,
 ) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
     """θ near the answer for one space, the layers of a complex near the target, and a rough inverse covariance.
@@ -82,10 +84,10 @@ def first_theta(
     A `start` takes the place of the first guess.
     """
     explicit = ChainModel(replace(model.source, taper=None), sum_out=False) if model.summed else model
-    theta, free = independent_theta([model], [1], target), ~explicit.fixed
+    theta, free = independent_theta([model], [1], target), ~(explicit.fixed | held.mask)
     if model.is_small:  # chains there go wherever θ sends them, so Newton's method needs no escort
         theta = theta + 2 * model.upper_counts if start is None else start
-        return theta * free, random_layers(model, 0, rng), np.zeros(0)
+        return held.applied(theta * free), random_layers(model, 0, rng), np.zeros(0)
     work.status("Finding a first θ")
     chain = new_chain(
         explicit,
@@ -116,6 +118,6 @@ def first_theta(
         return records[:, :COUNT].mean(axis=0) if len(records) else explicit.value(chain.layers())
 
     theta, rounds = (theta, 30 if observed else 80) if start is None else (start, 30)
-    theta = approximate(advance, target, theta * free, response + pull, rounds)
+    theta = approximate(advance, target, held.applied(theta * free), response + pull, rounds)
     work.status("Running chains")
     return theta, chain.layers()[: model.dims.stop], response + pull * bool(model.taper)

@@ -246,14 +246,14 @@ def solve_mixture(
             each.sample(theta, final, copies) if each.phases else Mixture([], copies)
             for each, copies in zip(landscapes, problem.copies, strict=True)
         ]
-        step, reach, wanted, weights = _step(landscapes, mixtures, theta, target, share)
+        step, reach, wanted, weights = _step(landscapes, mixtures, theta, problem, share)
         if is_sampled := all(each.samples for each in mixtures):
             examine(mixtures, theta, False)
         if (
             final
             and not wanted
             and reach < 1
-            and (found := last_step(theta, mixtures, target, names, solver))
+            and (found := last_step(theta, mixtures, target, names, solver, problem.holding))
         ):
             if all([each.guarded(theta) for each in landscapes]):  # noqa: C419 (every space is checked)
                 return found, [
@@ -283,22 +283,19 @@ def solve_mixture(
 
 def bounded_theta(landscapes: Sequence[Landscape], problem: Problem, theta: np.ndarray) -> np.ndarray:
     """θ from the rivals alone, which is a mean-field answer."""
-    return (
-        theta
-        + _step(landscapes, [Mixture([], copies) for copies in problem.copies], theta, problem.target)[0]
-    )
+    return theta + _step(landscapes, [Mixture([], copies) for copies in problem.copies], theta, problem)[0]
 
 
 def _step(
     landscapes: Sequence[Landscape],
     mixtures: Sequence[Mixture],
     theta: np.ndarray,
-    target: np.ndarray,
+    problem: Problem,
     share: float = STEERING.share,
 ) -> tuple[np.ndarray, float, list[tuple[Landscape, Rival]], list[np.ndarray]]:
     """The step; its length in standard deviations; the rivals that have weight at its end; and all weights."""
     sampled = all(each.samples for each in mixtures)
-    step = np.zeros(len(theta))
+    step, target, free = np.zeros(len(theta)), problem.target, ~problem.holding.mask
     for look in range(STEERING.looks[sampled] + 1):
         opened = [each.open_bounds() for each in landscapes]
         blends = [
@@ -306,7 +303,7 @@ def _step(
             for mixture, own in zip(mixtures, opened, strict=True)
         ]
         if all(len(each.means) for each in blends):
-            step = blended_step(blends, target, step if not sampled else 0 * step)
+            step = blended_step(blends, target, step if not sampled else 0 * step, free)
         reach = max(each.reach(step) for each in blends)
         if look == STEERING.looks[sampled] or (
             sampled and reach < RULES.final_distance and all(each.bounds for each in landscapes)
@@ -322,14 +319,17 @@ def _step(
     wanted = []
     for landscape, mixture, blend, own in zip(landscapes, mixtures, blends, opened, strict=True):
         weights = blend.weights(step)
-        shares = (blend.copies * weights[:, None] * abs(blend.means) / np.maximum(abs(target), 1e-300)).max(
-            axis=1
-        )
+        shares = (
+            blend.copies
+            * weights[:, None]
+            * abs(blend.means)
+            / np.maximum(abs(target), np.where(free, 1e-300, np.inf))
+        ).max(axis=1)
         shares = np.maximum(shares, weights)[len(mixture.samples) :]
         wanted += [(landscape, own[i][1]) for i in np.argsort(-shares)[: PHASES.most] if shares[i] > share]
     if not sampled:  # a bound says little about a rare target, whose θ it would send far away
         near = np.clip(theta + step, -STEERING.rare_theta, STEERING.rare_theta)
-        step = np.where((target > 0) & (target < 1), near - theta, step)
+        step = np.where(free & (target > 0) & (target < 1), near - theta, step)
     return (
         step * min(each.limit(step) for each in blends),
         reach,

@@ -74,7 +74,15 @@ def saturated(problem: Problem) -> list[Saturated]:
     """For data on one space with one free dimension. Many parameters, such as degrees, explain too much to judge."""
     problem = problem.stated
     (group, *others), stats = problem.groups, problem.model.stats
-    if others or not group.observed or stats.size > STEERING.many or stats.per_vertex.any() or stats.linear:
+    if (
+        others
+        or problem.holding.mask.any()
+        or problem.decays
+        or not group.observed
+        or stats.size > STEERING.many
+        or stats.per_vertex.any()
+        or stats.linear
+    ):
         return []
     model = ChainModel(group.model)
     if len(model.dims) > 1 or not model.lowest or model.is_small or not model.lowest_only.any():

@@ -111,7 +111,7 @@ class _Fit:
         self.models = [ChainModel(each.on(hull.face)) for each in problem.models]
         work.status("Finding a first θ")
         starts = [
-            first_theta(model, centre, group.observed, rng, problem.start)
+            first_theta(model, centre, group.observed, rng, problem.holding, problem.start)
             for model, centre, group in zip(self.models, hull.centres, problem.groups, strict=True)
         ]
         self.theta, _, self.response = starts[int(np.argmax([model.capacity for model in self.models]))]
@@ -206,10 +206,12 @@ class _Fit:
             self.examine(mixtures, theta, next(done) >= STEERING.prompt_rounds)
             return mixtures
 
-        steps: Steps = NewtonSteps(target, names, self.solver)
+        steps: Steps = NewtonSteps(target, names, self.solver, problem.holding)
         steps.most_rounds = rounds
         if len(runs) == 1 and len(target) > STEERING.many and not runs[0].model.is_small:
-            steps = AveragingSteps(target, names, runs[0].advance, self.response / problem.copies[0])
+            steps = AveragingSteps(
+                target, names, runs[0].advance, self.response / problem.copies[0], problem.holding
+            )
         found = solve_by_sampling(draw, self.theta, steps)
         for run in runs:
             refuse_outweighed(run.phases, run.model.hamiltonian(self.last_theta), self.rng)
@@ -229,7 +231,12 @@ class _Fit:
             for k, relation in found.solution.dependent
             if not model.fixed[k]
         )
-        if not held or stiff.softening == 1 or len(states := own.states(self.rng)) != 1:
+        if (
+            not held
+            or problem.holding.mask.any()
+            or stiff.softening == 1
+            or len(states := own.states(self.rng)) != 1
+        ):
             return found, samples
         phase = Phase(
             model, [new_chain(model, each, self.rng) for each in states[0].complexes[:4]], self.budget
