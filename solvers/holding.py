@@ -30,7 +30,7 @@ class Held:
 
     @property
     def face(self) -> tuple[np.ndarray, ...]:
-        size, infinite = len(self.values), np.flatnonzero(np.isinf(self.values))
+        size, infinite = len(self.values), np.flatnonzero(np.isinf(self.values)).tolist()
         return tuple(np.sign(self.values[k]) * np.eye(1, size, k)[0] for k in infinite)
 
     @property

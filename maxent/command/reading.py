@@ -55,6 +55,10 @@ class Source:
         """The data, and the space of that kind which they define."""
         if kind != "configuration":
             raise maxent.InputError(f'{option} must be "configuration"; got {kind!r}')
+        if self.max_dim is not None:
+            raise maxent.InputError(
+                f"{option} keeps the facets' sizes, which --max-dim would change; leave it out"
+            )
         c = self.read_one()
         return c, maxent.Space.configuration(c)
 

@@ -32,8 +32,9 @@ def remarks(
             for k, relation in dependent[: 1 if folded.any() else _SHOWN]
         ]
         yield f"{_listed(reasons, len(dependent))}. Such a θ is unidentifiable, and is shown as NaN."
-    yield from _vertices(model.stats, theta, target, idle)
-    if sides := [side for side in solution.sides if not is_one_vertex(side)]:
+    if not model.space.margins:
+        yield from _vertices(model.stats, theta, target, idle)
+    if sides := [side for side in solution.sides if model.space.margins or not is_one_vertex(side)]:
         limits = [
             f"{side.text(names)}, so {_direction(side.direction, names)}"
             for side in sides[: 1 if folded.any() else _SHOWN]

@@ -62,13 +62,17 @@ def check(
                 _rows(values).assign(null=null, statistic=title, value=labels, histogram=title in histograms)
             )
             if title in histograms:
+                gaps = _gaps(values)
                 shape = _rows(_average(values)).assign(
-                    null=null, statistic=f"{title} (mean)", p_value=_gap_p_value(values)
+                    null=null,
+                    statistic=f"{title} (mean)",
+                    p_value=(gaps >= gaps[0] - 1e-12).mean(),
+                    z=_z(gaps[:, None]),
                 )
                 overview.append(shape[: int(np.ptp(values, axis=0).any())])
             else:
                 overview.append(
-                    _rows(values).assign(null=null, statistic=names)[
+                    _rows(values).assign(null=null, statistic=names, z=_z(values))[
                         np.ptp(values, axis=0) > 0 if query is None else slice(None)
                     ]
                 )
@@ -145,7 +149,10 @@ def _average(histograms: np.ndarray) -> np.ndarray:
     return (histograms @ np.arange(histograms.shape[1]) / np.maximum(histograms.sum(axis=1), 1))[:, None]
 
 
-def _gap_p_value(histograms: np.ndarray) -> float:
+def _z(values: np.ndarray) -> np.ndarray:
+    return (values[0] - values[1:].mean(axis=0)) / np.maximum(values[1:].std(axis=0, ddof=1), 1e-100)
+
+
+def _gaps(histograms: np.ndarray) -> np.ndarray:
     cumulative = np.cumsum(histograms, axis=1) / np.maximum(histograms.sum(axis=1, keepdims=True), 1)
-    gaps = abs(cumulative - cumulative.mean(axis=0)).max(axis=1)
-    return float((gaps >= gaps[0] - 1e-12).mean())
+    return abs(cumulative - cumulative.mean(axis=0)).max(axis=1)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from maxent.reports.report import Report, Reported, p_value_text
 
@@ -18,20 +19,22 @@ class Check(Reported):
     table: pd.DataFrame
     """A row per null, statistic and value: observed, the draws' mean and 95% range, and a p-value."""
     overview: pd.DataFrame
-    """A row per null and statistic. For a distribution, the p-value is for its largest cumulative gap."""
+    """A row per null and statistic. For a distribution, the p-value and z are for its largest cumulative gap."""
     count: int
     notes: tuple[str, ...]
 
     @property
     def rejected(self) -> bool:
-        """Whether some statistic is outside every draw, or fails at 5% shared among them all."""
-        p = self.overview["p_value"]
-        return bool((p <= max(LEVEL / max(len(p), 1), 2 / (self.count + 1))).any())
+        """Whether some statistic fails at 5% shared among them all. Where the draws are too few to show that, it
+        must lie outside them all, and by so many standard deviations as would fail."""
+        p, level = self.overview["p_value"], LEVEL / max(len(self.overview), 1)
+        is_far = abs(self.overview["z"]) > -stdtrit(self.count - 1, level / 2)
+        return bool(((p <= level) | ((p <= 2 / (self.count + 1)) & is_far)).any())
 
     def summary(self) -> Report:
         blocks: list[Any] = []
         for null, rows in self.overview.groupby("null", sort=False):
-            shown = rows.set_index("statistic").drop(columns="null").astype(object)
+            shown = rows.set_index("statistic").drop(columns=["null", "z"]).astype(object)
             shown["p_value"] = rows["p_value"].map(p_value_text).to_numpy()
             shown[""] = np.where(rows["p_value"] <= LEVEL, "misses", "")
             blocks += [

@@ -73,7 +73,9 @@ class Space(Definition):
 
 def checked(space: Any) -> Space:
     if not isinstance(space, Space):
-        raise InputError(f"expected a Space, such as maxent.Space(6); got {space!r}")
+        raise InputError(
+            f"expected a Space, such as maxent.Space(6) or Space.configuration(c); got {space!r}"
+        )
     return space
 
 

@@ -209,6 +209,7 @@ def to_xgi(c: AnyComplex) -> Any:
     """An xgi SimplicialComplex, with attributes."""
     import xgi
 
+    c.layers()  # it lists every face, so too many are refused first
     other = xgi.SimplicialComplex()
     other.add_nodes_from(c.vertices)
     other.set_node_attributes(dict(attribute_records(c)))
@@ -220,6 +221,7 @@ def to_toponetx(c: AnyComplex) -> Any:
     """A TopoNetX SimplicialComplex, with attributes."""
     import toponetx
 
+    c.layers()
     other = toponetx.SimplicialComplex(c.facets())
     for vertex, own in attribute_records(c):
         other[(vertex,)].update(own)

@@ -52,7 +52,11 @@ class LazyCounts(Sequence[int]):
         return map(self._count, dims)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, tuple | LazyCounts) and tuple(self) == tuple(other)
+        if isinstance(other, LazyCounts) and other._count == self._count:
+            return True
+        return (
+            isinstance(other, tuple | LazyCounts) and len(self) == len(other) and tuple(self) == tuple(other)
+        )
 
     def __hash__(self) -> int:
         return hash(tuple(self))

@@ -295,6 +295,11 @@ def _counting_sides(
         if len(each.weights or ()) == 1 and part.constant and part.dim - part.boundary >= model.lowest
     }
     if margins := model.space.margins:
+        is_constant = stats.by_component(lambda each: each.symmetric and each.on_facets is not None)
+        for k in np.flatnonzero(is_constant):
+            value = sum(copies) * stats.value(model.space.frame.example)[k]
+            if (relation := Inequality(axes[k], value, equality=True)).excludes(target, on_face=False):
+                raise relation.refusal(target, names, ())
         ceilings = sum(copies) * margins.ceilings(stats)
         sides += [Inequality(-axes[k], -ceilings[k]) for k in np.flatnonzero(np.isfinite(ceilings))]
     n, checked = max(each.space.n for each in models), []

@@ -86,8 +86,11 @@ def solve_by_chains(problem: Problem, solver: Any, rng: np.random.Generator) -> 
         hull = Hull.of(problem, rng)
         return hull.solved(lambda: _fit_on_face(problem, hull, solver, rng))
     except (ConvergenceError, TooLargeError) as error:
-        hint = advice(problem, isinstance(error, OutOfWork))
         kind = TooLargeError if isinstance(error, TooLargeError) else ConvergenceError
+        if kind is TooLargeError and any(c.dim > 5 for group in problem.groups for c in group.observed):
+            hint = ". To keep large facets whole, pass space=Space.configuration(c)"
+        else:
+            hint = advice(problem, isinstance(error, OutOfWork))
         raise kind(f"the model could not be fitted by Monte Carlo: {error}{hint}") from None
 
 

@@ -138,6 +138,14 @@ def test_targets_on_a_bound():
         maxent.solve(fit.space, {"f(1)": 12}, method="mcmc")
 
 
+def test_few_draws_seldom_reject_a_true_null():
+    rng = np.random.default_rng(2)
+    c = Complex([rng.choice(30, rng.integers(2, 6), replace=False) for _ in range(22)])
+    null = Ensemble(Space.configuration(c), {})
+    rejected = [null.check(each, count=19, seed=i).rejected for i, each in enumerate(null.sample(40, seed=1))]
+    assert np.mean(rejected) < 0.05 + 3 * (0.05 / 40) ** 0.5
+
+
 def test_bad_input():
     for only in (Complex([range(200)]), Complex(combinations(range(80), 79))):
         with pytest.raises(InputError, match="one member"):

@@ -114,7 +114,9 @@ def test_a_decay_agrees_with_ergmx():
     graph = ergmx.datasets.load("zach")
     peer = np.array([*dict(ergmx.ergm(graph, "edges + gwesp(0.5)", seed=1, eval_loglik=False).coef).values()])
     fit = maxent.fit(graph.to_networkx(), "f(1) + gw_s_star(0.5, estimate=True)", seed=1)
-    assert (abs(fit.theta - peer * [-1, -1, 1]) < 4 * fit.stderr / 500**0.5).all()  # the peer's effective size
+    assert (
+        abs(fit.theta - peer * [-1, -1, 1]) < 4 * fit.stderr / 500**0.5
+    ).all()  # the peer's effective size
 
 
 def test_a_decay_that_the_data_cannot_determine():
