@@ -116,15 +116,10 @@ class NewtonSteps(Steps):
         names: Sequence[str],
         solver: Any = "newton",
         held: Held | None = None,
-        is_near: bool = False,
     ) -> None:
-        """If the start `is_near` the answer, the first sample is a final one."""
-        self.target, self.names, self.solver, self.is_near = target, names, solver, is_near
+        self.target, self.names, self.solver = target, names, solver
         self.stuck, self.taken, self.promised = 0, 0 * target, np.inf
         self.held = held or Held.none(len(target))
-
-    def first(self, theta: np.ndarray) -> tuple[np.ndarray, bool]:
-        return theta, self.is_near
 
     def after(
         self, theta: np.ndarray, mixtures: Sequence[Mixture], final: bool

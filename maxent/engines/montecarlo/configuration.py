@@ -79,14 +79,18 @@ class ConfigurationLaw(DeferredLaw):
 
 
 def _budget(model: FacetModel) -> Budget:
-    return Budget.for_size(model.margins.degrees.sum())
+    return Budget(EXCHANGES.effort * Budget.for_size(model.margins.degrees.sum()).limit)
 
 
 def _require_choice(model: FacetModel, rng: np.random.Generator) -> None:
     """For chains that have not moved."""
     chain = FacetChain(model, model.margins.layers, rng)
-    records = chain.run(Hamiltonian(np.zeros(model.stats.size)), 32, 4)
-    if model.margins.known_size != 1 and not np.ptp(records[:, SHAPE]):
+    start = model.seen(chain.layers())
+    for _ in range(32):
+        chain.run(Hamiltonian(np.zeros(model.stats.size)), 1, 4)
+        if model.seen(chain.layers()) != start:
+            return
+    if model.margins.known_size != 1:
         raise InputError(
             "no exchange of vertices between these facets gives another complex, so the space seems to have one member"
         )
@@ -158,11 +162,11 @@ def _solved(problem: Problem, hull: Hull, solver: Any, rng: np.random.Generator)
 
     def draw(theta: np.ndarray, final: bool) -> list[Mixture]:
         for phase in phases:
-            hamiltonian = phase.model.hamiltonian(theta)
-            if final and len(phase.chains) == 2:
-                _join_rivals(phase, hamiltonian, rng)
+            # In a large space the first θ is near, and the rivals' burn-in doubles as the first sample.
+            if len(phase.chains) == 2 and (final or not phase.model.is_small):
+                _join_rivals(phase, phase.model.hamiltonian(theta), rng)
             elif not phase.records.size:
-                _settle(phase, hamiltonian)
+                _settle(phase, phase.model.hamiltonian(theta))
         work.status("Sampling at the answer" if final else "Stepping θ")
         mixtures = [
             sampled([phase], theta, rng, final, times) for phase, times in zip(phases, copies, strict=True)
@@ -171,8 +175,7 @@ def _solved(problem: Problem, hull: Hull, solver: Any, rng: np.random.Generator)
         hull.examine(mixtures, theta, lambda: [each.chains[0].layers() for each in phases], is_slow)
         return mixtures
 
-    models_are_small = all(chain.form.is_small for chain in chains)
-    steps = NewtonSteps(problem.target, names, solver, problem.holding, is_near=not models_are_small)
+    steps = NewtonSteps(problem.target, names, solver, problem.holding)
     steps.most_rounds = EXCHANGES.rounds
     found = solve_by_sampling(draw, theta, steps)
     solution = hull.marked(found.solution)

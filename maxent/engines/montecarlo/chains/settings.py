@@ -258,6 +258,8 @@ class Exchanges:
     """Rival chains arrive by way of θ times each of those, for so many sweeps."""
     face_cost: float = 8
     """Per unit of height above a face, times that factor squared, for as long as it is under 1."""
+    effort: float = 2
+    """Times the usual work, since overlaps form and part slowly."""
     settling_share: float = 0.2
     """Of the work allowed; chains that are still apart by then are refused."""
     escort: float = 8
@@ -265,7 +267,7 @@ class Exchanges:
     """The taper under which the first θ is found: τ times the uniform law's variance, and the greatest τ. Under a
     soft one the chain would lag behind θ, which would then swing."""
     first_rounds: int = 60
-    doublings: int = 5
+    doublings: int = 3
     first_distance: float = 0.5
     """Its rounds are made ever longer, until θ moves by less than so many standard deviations."""
     rounds: int = 30
