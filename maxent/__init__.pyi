@@ -9,6 +9,7 @@ from .api.faces import Delta as Delta
 from .api.faces import Ensemble as Ensemble
 from .api.faces import Fit as Fit
 from .api.faces import solve as solve
+from .api.families import family as family
 from .api.fitting import fit as fit
 from .api.fitting import load as load
 from .api.lemmas import is_maximum_entropy as is_maximum_entropy

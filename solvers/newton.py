@@ -1,6 +1,10 @@
-"""Safeguarded Newton's method on ln Z(θ) + θ·x̄, for a batch of targets at once."""
+"""Safeguarded Newton's method on ln Z(θ) + θ·x̄, for a batch of targets at once.
+
+A step is written for numpy and JAX arrays alike: `run` takes steps on the host, and `implicit` in a compiled loop.
+"""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,8 +14,25 @@ MAX_ITERATIONS = 400
 TOLERANCE = 1e-10
 """Every mean must match its target to this relative error. Rounding usually allows 1e-14."""
 
-_ROUNDING = 1e-14
-_TINY = 1e-300
+
+class Precision(NamedTuple):
+    """What a floating-point type allows: relative errors, and sizes that are safe to divide by."""
+
+    rounding: float
+    tolerance: float
+    tiny: float
+    least_variance: float
+
+
+_DOUBLE, _SINGLE = Precision(1e-14, TOLERANCE, 1e-300, 1e-280), Precision(1e-6, 1e-4, 1e-36, 1e-30)
+
+
+def precision(array: Any) -> Precision:
+    return _SINGLE if array.dtype == np.float32 else _DOUBLE
+
+
+def _namespace(array: Any) -> Any:
+    return array.__array_namespace__()
 
 
 @dataclass
@@ -35,7 +56,7 @@ def inverse(covariance: np.ndarray) -> np.ndarray:
     """The inverse, by way of the correlation matrix so that no statistic's scale matters."""
     sd, correlation = _standardised(covariance)
     # Elimination keeps a correlation of 1e-30 accurate, where eigenvectors would bury it in rounding.
-    return np.linalg.inv(correlation) / sd[..., :, None] / sd[..., None, :]
+    return _namespace(sd).linalg.inv(correlation) / sd[..., :, None] / sd[..., None, :]
 
 
 def inverse_root(covariance: np.ndarray) -> np.ndarray:
@@ -47,13 +68,17 @@ def inverse_root(covariance: np.ndarray) -> np.ndarray:
 
 def _standardised(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Standard deviations, and correlations with just enough added on the diagonal to be invertible."""
-    sd = np.sqrt(np.maximum(np.diagonal(covariance, axis1=-2, axis2=-1), 1e-280))
+    xp, limits = _namespace(covariance), precision(covariance)
+    sd = xp.sqrt(xp.maximum(xp.diagonal(covariance, axis1=-2, axis2=-1), limits.least_variance))
     correlation = covariance / sd[..., :, None] / sd[..., None, :]
-    return sd, np.where(np.eye(sd.shape[-1], dtype=bool), 1 + _ROUNDING, correlation.clip(-1, 1))
+    return sd, xp.where(xp.eye(sd.shape[-1], dtype=bool), 1 + limits.rounding, correlation.clip(-1, 1))
 
 
 class Newton:
     """The problem on the `free` components of a family; the others keep θ = 0."""
+
+    RADIUS = 30.0
+    """The most that the first step may change any log-weight."""
 
     def __init__(self, family: Family, free: np.ndarray) -> None:
         self.family, self.free = family, free
@@ -68,8 +93,9 @@ class Newton:
 
     def scale(self, point: Iterate, targets: np.ndarray) -> np.ndarray:
         """What each mean's error is measured against: its target, unless the sum cancels."""
-        sd = np.sqrt(np.diagonal(point.covariance, axis1=1, axis2=2))
-        return np.maximum(abs(targets) + sd * ((self.low < 0) & (self.high > 0)), _TINY)
+        xp = _namespace(targets)
+        sd = xp.sqrt(abs(xp.diagonal(point.covariance, axis1=1, axis2=2)))
+        return xp.maximum(abs(targets) + sd * ((self.low < 0) & (self.high > 0)), precision(targets).tiny)
 
     def error(self, point: Iterate, targets: np.ndarray) -> np.ndarray:
         return (abs(point.mean - targets) / self.scale(point, targets)).max(axis=1, initial=0)
@@ -80,64 +106,75 @@ class Newton:
         If the next step changes no state's log-weight by as much as 1, a positive reweighting meets the
         target exactly. On a face the step never shrinks, even once the means match to rounding.
         """
-        doubt = abs(point.mean - targets) + 100 * _ROUNDING * self.scale(point, targets)
+        doubt = abs(point.mean - targets) + 100 * _DOUBLE.rounding * self.scale(point, targets)
         reach = np.einsum("bij,bj,i->b", abs(inverse(point.covariance)), doubt, self.range)
         return (self.error(point, targets) <= TOLERANCE) & (reach < 0.5)
 
     def run(self, targets: np.ndarray, start: np.ndarray) -> tuple[Iterate, np.ndarray]:
         """Iterate until each target is met, stalls or proves infeasible. Also returns the step counts."""
         state = self.at(start.copy())
-        radius = np.full(len(targets), 30.0)  # the most that a step may change any log-weight
-        cautious = np.zeros(len(targets), bool)
+        radius, cautious = np.full(len(targets), self.RADIUS), np.zeros(len(targets), bool)
         iterations = np.zeros(len(targets), int)
-        floor = self.family.least_entropy - 1e-3
-        active = np.flatnonzero(self.error(state, targets) > _ROUNDING)
+        active = np.flatnonzero(self.error(state, targets) > _DOUBLE.rounding)
         while len(active) and iterations.max() < MAX_ITERATIONS:
-            point, target = state[active], targets[active]
-            step = self._step(point, target, cautious[active])
-            reach = np.maximum(abs(step) @ self.range, _TINY)
-            step *= np.minimum(1, radius[active] / reach)[:, None]
-            reach = np.minimum(reach, radius[active])
-            trial = self.at(point.theta + step)
-            better, resolved = self._judge(point, trial, target)
+            trial, better, radius[active], cautious[active], going = self.advance(
+                state[active], targets[active], radius[active], cautious[active]
+            )
             state[active[better]] = trial[better]
-            radius[active] = np.where(better, np.maximum(radius[active], 2 * reach), reach / 3)
-            cautious[active] = ~better & resolved
             iterations[active] += 1
-            before, after = self.error(point, target), self.error(trial, target)
-            met = (better & (after <= _ROUNDING)) | ((before <= TOLERANCE / 10) & (after > before / 2))
-            hopeless = (radius[active] < 1e-13) | (trial.log_z + (trial.theta * target).sum(axis=1) < floor)
-            active = active[~(met | hopeless)]
+            active = active[going]
         return state, iterations
+
+    def advance(
+        self, point: Iterate, targets: np.ndarray, radius: np.ndarray, cautious: np.ndarray
+    ) -> tuple[Iterate, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """One trial for each target; whether it is better; the next radius and caution; and whether to go on."""
+        xp, limits = _namespace(targets), precision(targets)
+        step = self._step(point, targets, cautious)
+        reach = xp.maximum(abs(step) @ self.range, limits.tiny)
+        step *= xp.minimum(1, radius / reach)[:, None]
+        reach = xp.minimum(reach, radius)
+        trial = self.at(point.theta + step)
+        better, resolved = self._judge(point, trial, targets)
+        radius = xp.where(better, xp.maximum(radius, 2 * reach), reach / 3)
+        before, after = self.error(point, targets), self.error(trial, targets)
+        met = (better & (after <= limits.rounding)) | (
+            (before <= limits.tolerance / 10) & (after > before / 2)
+        )
+        objective = trial.log_z + (trial.theta * targets).sum(axis=1)
+        hopeless = (radius < 10 * limits.rounding) | (objective < self.family.least_entropy - 1e-3)
+        return trial, better, radius, ~better & resolved, ~(met | hopeless)
 
     def _logit_gap(self, point: Iterate, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """logit(mean) − logit(target) within each statistic's range, and its slope in the mean."""
-        above = np.maximum(point.mean - self.low, _TINY + 1e-16 * abs(self.low))
-        below = np.maximum(self.high - point.mean, _TINY + 1e-16 * abs(self.high))
+        xp, limits = _namespace(targets), precision(targets)
+        above = xp.maximum(point.mean - self.low, limits.tiny + limits.rounding / 100 * abs(self.low))
+        below = xp.maximum(self.high - point.mean, limits.tiny + limits.rounding / 100 * abs(self.high))
         slope = 1 / above + 1 / below
-        gap = np.log(above) - np.log(targets - self.low) - np.log(below) + np.log(self.high - targets)
-        return np.where(abs(gap) < 1e-6, (point.mean - targets) * slope, gap), slope
+        gap = xp.log(above) - xp.log(targets - self.low) - xp.log(below) + xp.log(self.high - targets)
+        return xp.where(abs(gap) < 10 * limits.rounding**0.5, (point.mean - targets) * slope, gap), slope
 
     def _step(self, point: Iterate, targets: np.ndarray, cautious: np.ndarray) -> np.ndarray:
         """Newton's step on the logits, which reaches a target of 1e-27 in a few steps rather than 60.
 
         Where that would climb, or has just failed, the plain step on the means always descends.
         """
+        xp = _namespace(targets)
         gap, slope = self._logit_gap(point, targets)
         residual = point.mean - targets
         sd, correlation = _standardised(point.covariance)
-        both = np.linalg.solve(correlation, np.stack([residual / sd, gap / slope / sd], axis=2))
+        both = xp.linalg.solve(correlation, xp.stack([residual / sd, gap / slope / sd], axis=2))
         plain, logit = both[..., 0] / sd, both[..., 1] / sd
         climbs = (logit * residual).sum(axis=1) <= 0
-        return np.where((cautious | climbs)[:, None], plain, logit)
+        return xp.where((cautious | climbs)[:, None], plain, logit)
 
     def _judge(self, point: Iterate, trial: Iterate, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Whether the trial is better, and whether the objective could tell; if not, the logits decide."""
-        step = trial.theta - point.theta
+        xp, step = _namespace(targets), trial.theta - point.theta
         fall = point.log_z - trial.log_z - (step * targets).sum(axis=1)
         promised = (step * (point.mean - targets)).sum(axis=1)
-        noise = _ROUNDING * (1 + abs(point.log_z) + abs(point.theta * targets).sum(axis=1))
-        resolved = np.maximum(abs(fall), promised) > 10 * noise
-        before, after = (np.linalg.norm(self._logit_gap(each, targets)[0], axis=1) for each in (point, trial))
-        better = np.where(resolved, fall > 0.1 * promised, after < before)
-        return better & np.isfinite(trial.log_z), resolved
+        noise = precision(targets).rounding * (1 + abs(point.log_z) + abs(point.theta * targets).sum(axis=1))
+        resolved = xp.maximum(abs(fall), promised) > 10 * noise
+        before, after = (xp.linalg.norm(self._logit_gap(each, targets)[0], axis=1) for each in (point, trial))
+        better = xp.where(resolved, fall > 0.1 * promised, after < before)
+        return better & xp.isfinite(trial.log_z), resolved

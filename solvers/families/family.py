@@ -5,9 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from solvers.families.partition import LogZ
 
 FACE_TOLERANCE = 1e-10
 """Values of direction·x count as equal within this fraction of their largest possible size."""
@@ -38,6 +41,16 @@ class Family(ABC):
     def restrict(self, direction: np.ndarray) -> Self:
         """The family on the states that minimise direction·x: the limit of θ + t·direction."""
 
+    @property
+    def log_z(self) -> LogZ:
+        """ln Z as a JAX function of θ. By default it comes from the tables, or else calls `moments` on the host."""
+        from solvers.families import partition
+
+        if (tables := self.tables()) is None:
+            return partition.of_host(self.log_z_and_mean, self.moments)
+        parts = [partition.Partial(partition.of_table, rows.T, log_counts) for rows, log_counts, _ in tables]
+        return partition.Partial(partition.of_parts, parts, np.array([each[2] for each in tables], float))
+
     def log_z_and_mean(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
         """For families where the covariance is the expensive part."""
         log_z, mean, _ = self.moments(theta)
@@ -56,6 +69,11 @@ class Family(ABC):
         """The least and the greatest value of each statistic."""
         low, high = ([self.lowest(axis) @ abs(axis) for axis in sign * np.eye(self.size)] for sign in (1, -1))
         return np.array(low), np.array(high)
+
+    @property
+    def strides(self) -> np.ndarray:
+        """The most that each statistic can change within one independent part of a state."""
+        return self.bounds[1] - self.bounds[0]
 
     @property
     def least_entropy(self) -> float:

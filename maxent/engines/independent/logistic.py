@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +13,9 @@ from scipy.special import expit
 from maxent.engines.merging import merged, sparse_fingerprints
 from observables.compiled import kernel
 from solvers.families.family import FACE_TOLERANCE, Family, Moments
+
+if TYPE_CHECKING:
+    from solvers.families.partition import LogZ
 
 
 class Logistic(Family):
@@ -37,6 +41,13 @@ class Logistic(Family):
         trials = np.concatenate([times * part.trials for part, times in zip(alike, copies, strict=True)])
         offset = np.dot(copies, [part.offset for part in alike])
         return Logistic(sparse.vstack([part.weights for part in alike], "csr"), trials, offset)
+
+    @property
+    def log_z(self) -> LogZ:
+        from solvers.families.partition import Partial, of_layer
+
+        entries = self.weights.tocoo()
+        return Partial(of_layer, *entries.coords, entries.data, self.trials, self.offset)
 
     def log_z_and_mean(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
         energy = self.weights @ theta
@@ -115,6 +126,10 @@ class Logistic(Family):
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         low, high = self.weights.minimum(0), self.weights.maximum(0)
         return self.offset + self.trials @ low, self.offset + self.trials @ high
+
+    @property
+    def strides(self) -> np.ndarray:
+        return abs(self.weights).max(axis=0).toarray().ravel()
 
 
 def leaning(weights: sparse.csr_array, direction: np.ndarray) -> np.ndarray:
