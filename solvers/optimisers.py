@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from solvers.families.table import moments_of
+from solvers.families.partition import LogZ, fresh
 from solvers.newton import Newton, inverse_root
 
 _STEPS = 100
@@ -25,7 +25,7 @@ def minimise(problem: Newton, target: np.ndarray, start: np.ndarray, solver: Any
     and the minimum is about one unit away, so one learning rate serves for terms of any scale.
     """
     optimiser = NAMED[solver] if isinstance(solver, str) else solver
-    tables = [(rows[:, problem.free], *rest) for rows, *rest in problem.family.tables() or []]
+    log_z, lift = fresh(problem.family.log_z), np.eye(problem.family.size)[:, problem.free]
     theta, trust = start, 1.0
     for _ in range(_ROUNDS):
         point = problem.at(theta[None])
@@ -36,7 +36,7 @@ def minimise(problem: Newton, target: np.ndarray, start: np.ndarray, solver: Any
         unit = trust * min(distance, 1.0)
         basis *= np.minimum(unit, 100 / (problem.range @ abs(basis)))
         with jax.enable_x64(True):
-            moved = np.array(_round(optimiser, theta, basis, unit, tables, target))
+            moved = np.array(_round(optimiser, log_z, lift @ theta, lift @ basis, unit, lift @ target))
         if not moved.any():
             trust /= 10
         if trust < 1e-6 or point.log_z[0] + theta @ target < problem.family.least_entropy - 1e-3:
@@ -47,12 +47,11 @@ def minimise(problem: Newton, target: np.ndarray, start: np.ndarray, solver: Any
 
 @partial(jax.jit, static_argnums=0)
 def _round(
-    optimiser: Any, theta: jax.Array, basis: jax.Array, unit: jax.Array, tables: Any, target: jax.Array
+    optimiser: Any, log_z: LogZ, theta: jax.Array, basis: jax.Array, unit: jax.Array, target: jax.Array
 ) -> jax.Array:
     def objective(position: jax.Array) -> jax.Array:
         trial = theta + basis @ position
-        log_z = sum(copies * moments_of(trial, rows.T, counts)[0] for rows, counts, copies in tables)
-        return (log_z + trial @ target) / unit**2
+        return (log_z(trial) + trial @ target) / unit**2
 
     def step(carry: Any) -> Any:
         count, position, state, best, lowest, _ = carry
@@ -62,6 +61,6 @@ def _round(
         return count + 1, optax.apply_updates(position, update), state, best, lowest, jnp.linalg.norm(grad)
 
     optimiser = optax.with_extra_args_support(optimiser)
-    origin = jnp.zeros_like(theta)
+    origin = jnp.zeros(basis.shape[1])
     start = (0, origin, optimiser.init(origin), origin, jnp.inf, jnp.inf)
     return jax.lax.while_loop(lambda carry: (carry[0] < _STEPS) & (carry[-1] > 1e-3), step, start)[3]

@@ -28,9 +28,7 @@ class ExactFamily:
 
     def statistics(self, c: Complex) -> np.ndarray:
         """x(C) for a complex in the space, once cut to its highest dimension."""
-        if not isinstance(c, Complex):
-            raise InputError(f"expected a Complex; got {type(c).__name__}")
-        if objection := self.space.objection(c := self.space.cut(c)):
+        if objection := self.space.stranger(c) or self.space.objection(c := self.space.cut(c)):
             raise InputError(f"the complex is not in the space: {objection}")
         return self._stats.value(self.space.adopt(c))
 

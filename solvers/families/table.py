@@ -2,35 +2,16 @@
 
 from __future__ import annotations
 
-from functools import cache, cached_property
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from solvers.families.family import FACE_TOLERANCE, Family, Moments
 
-_NUMPY_CELLS = 2**17  # up to here, loading JAX costs more than it saves in a whole fit
-_BATCH = 128
-_BATCH_CELLS = 2**21  # a larger table fills the processor with one θ at a time
-
-
-def moments_of(theta: Any, columns: Any, log_counts: Any) -> tuple[Any, ...]:
-    xp = columns.__array_namespace__()
-    log_weights = log_counts - theta @ columns
-    peak = log_weights.max()
-    weights = xp.exp(log_weights - peak)
-    total = weights.sum()
-    mean = columns @ weights / total
-    centred = columns - mean[:, None]  # centring first keeps tiny variances exact
-    return peak + xp.log(total), mean, (centred * weights) @ centred.T / total
-
-
-@cache
-def _compiled(batched: bool) -> Any:
-    import jax
-
-    return jax.jit(jax.vmap(moments_of, in_axes=(0, None, None)) if batched else moments_of)
+if TYPE_CHECKING:
+    from solvers.families.compiled import PaddedTable
 
 
 class Table(Family):
@@ -58,38 +39,16 @@ class Table(Family):
         return {name: value for name, value in vars(self).items() if name != "_padded"}
 
     @cached_property
-    def _padded(self) -> tuple[Any, Any]:
-        """On the device, padded to one of a few lengths, since JAX compiles for each."""
-        import jax
+    def _padded(self) -> PaddedTable:
+        from solvers.families.compiled import PaddedTable
 
-        length = len(self.rows)
-        padding = max(512, 1 << (length - 1).bit_length()) - length if length < 2**20 else 0
-        columns = np.pad(self.rows.T, [(0, 0), (0, padding)], mode="edge")
-        log_counts = np.pad(self.log_counts, (0, padding), constant_values=-np.inf)
-        return jax.device_put(np.ascontiguousarray(columns)), jax.device_put(log_counts)
-
-    def _on_device(self, theta: np.ndarray) -> tuple[Any, ...]:
-        import jax
-
-        with jax.enable_x64(True):
-            return _compiled(theta.ndim > 1)(theta, *self._padded)
-
-    @cached_property
-    def _columns(self) -> np.ndarray:
-        return np.ascontiguousarray(self.rows.T)
+        return PaddedTable(self.rows, self.log_counts)
 
     def moments(self, theta: np.ndarray) -> Moments:
-        if self.rows.size > _NUMPY_CELLS:
-            return Moments(*map(np.array, self._on_device(theta)))
-        with np.errstate(all="ignore"):  # a trial step may overflow, and is then rejected
-            return Moments(*map(np.array, moments_of(theta, self._columns, self.log_counts)))
+        return Moments(*(each[0] for each in self.many_moments(theta[None])))
 
     def many_moments(self, thetas: np.ndarray) -> Moments:
-        if len(thetas) < 8 or self.rows.size * _BATCH > _BATCH_CELLS:
-            return super().many_moments(thetas)
-        batches = np.pad(thetas, [(0, -len(thetas) % _BATCH), (0, 0)]).reshape(-1, _BATCH, self.size)
-        results = [self._on_device(batch) for batch in batches]
-        return Moments(*(np.concatenate(each)[: len(thetas)] for each in zip(*results, strict=True)))
+        return Moments(*self._padded.moments(thetas))
 
     def lowest(self, direction: np.ndarray) -> np.ndarray:
         return self.rows[np.argmin(self.rows @ direction)]

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
 
 from maxent.engines.merging import merged, sparse_fingerprints
 from observables.compiled import kernel
@@ -49,18 +48,22 @@ class Logistic(Family):
         entries = self.weights.tocoo()
         return Partial(of_layer, *entries.coords, entries.data, self.trials, self.offset)
 
+    def _sums(self, theta: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """JAX differentiates in the energies; the sparse weights carry that to θ, however many components it has."""
+        from solvers.families.compiled import choices
+
+        log_z, filled, variances = choices(self.trials, self.weights @ theta)
+        return float(log_z - theta @ self.offset), self.offset + filled @ self.weights, variances
+
     def log_z_and_mean(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
-        energy = self.weights @ theta
-        log_z = self.trials @ np.logaddexp(0, -energy) - theta @ self.offset
-        return float(log_z), self.offset + (self.trials * expit(-energy)) @ self.weights
+        return self._sums(theta)[:2]
 
     def variances(self, theta: np.ndarray) -> np.ndarray:
-        energy = self.weights @ theta
-        return self.trials * expit(energy) * expit(-energy)
+        return self._sums(theta)[2]
 
     def moments(self, theta: np.ndarray) -> Moments:
-        log_z, mean = self.log_z_and_mean(theta)
-        return Moments(np.array(log_z), mean, self._gram(self.variances(theta)))
+        log_z, mean, variances = self._sums(theta)
+        return Moments(np.array(log_z), mean, self._gram(variances))
 
     def _gram(self, factors: np.ndarray) -> np.ndarray:
         """Σ factor · w wᵀ over the rows."""

@@ -1,0 +1,76 @@
+"""Moments for the solvers: numpy in and out, with JAX's compiled derivatives between, in a local float64 scope.
+
+JAX compiles again for each shape, so arrays are padded to a few.
+"""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from solvers.families import partition
+
+_BATCH = 128
+_BATCH_CELLS = 2**21  # a larger table fills the processor with one θ at a time
+_BLOCK = 2**16  # choices are taken this many at a time
+
+
+def _length(count: int) -> int:
+    """Coarse where padding costs microseconds, finer where it would show, and none where it would cost memory."""
+    if count <= 2048:
+        return next(length for length in (128, 512, 2048) if count <= length)
+    quarter = 1 << (count - 1).bit_length() - 2
+    return count + -count % quarter if count < 2**20 else count
+
+
+class PaddedTable:
+    """A table on the device, with further rows of no weight and further statistics that are always 0."""
+
+    def __init__(self, rows: np.ndarray, log_counts: np.ndarray) -> None:
+        count, self.size = rows.shape
+        length = _length(count)
+        self.width = self.size + (-self.size % 4 if length <= 2048 else 0)
+        columns, weights = np.zeros((self.width, length)), np.full(length, -np.inf)
+        columns[: self.size, :count], columns[: self.size, count:] = rows.T, rows[-1, :, None]
+        weights[:count] = log_counts
+        self.is_batched = columns.size * _BATCH <= _BATCH_CELLS
+        with jax.enable_x64(True):
+            self.arrays = jax.device_put((columns, weights))
+
+    def moments(self, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For a row of θ each."""
+        count, size = thetas.shape
+        batch = _BATCH if self.is_batched and count >= 8 else 1
+        padded = np.zeros((count + -count % batch, self.width))
+        padded[:count, :size] = thetas
+        with jax.enable_x64(True):
+            found = [_of_table(*self.arrays, each) for each in padded.reshape(-1, batch, self.width)]
+        log_z, mean, covariance = (np.concatenate(each)[:count] for each in zip(*found, strict=True))
+        return log_z, mean[:, :size], covariance[:, :size, :size]
+
+
+@jax.jit
+def _of_table(columns: jax.Array, log_counts: jax.Array, thetas: jax.Array) -> Any:
+    return jax.vmap(partial(partition.moments, partial(partition.of_table, columns, log_counts)))(thetas)
+
+
+def choices(trials: np.ndarray, energy: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """ln Z of independent choices, with the mean and variance of the number filled of each kind."""
+    count = len(trials)
+    block = min(_length(count), _BLOCK)
+    padded = np.zeros((2, max(count + -count % block, block)))
+    padded[:, :count] = trials, energy
+    with jax.enable_x64(True):
+        found = [_of_choices(*padded[:, start : start + block]) for start in range(0, padded.shape[1], block)]
+    log_z, mean, variance = (np.concatenate(each) for each in zip(*found, strict=True))
+    return float(log_z.sum()), mean[:count], variance[:count]
+
+
+@jax.jit
+def _of_choices(trials: jax.Array, energy: jax.Array) -> Any:
+    """The Hessian in the energies is diagonal, so one tangent gives it all."""
+    derived = jax.value_and_grad(partial(partition.of_choices, trials))
+    (value, slope), (_, curvature) = jax.jvp(derived, (energy,), (jnp.ones_like(energy),))
+    return value[None], 0.0 - slope, curvature
