@@ -3,7 +3,10 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -112,5 +115,30 @@ def warm():
     )
 
 
+def demo():
+    command = [sys.executable, Path(__file__).parents[1] / "examples" / "figure2.py"]
+    report("examples/figure2.py, run again", best(lambda: subprocess.check_output(command), 4))
+
+
+def differentiable():
+    import jax
+
+    def finished(function, argument):
+        return jax.block_until_ready(function(argument))
+
+    family = maxent.family(maxent.Space(6), "f(1) + f(2) + f(3)")
+    thetas = np.random.default_rng(1).normal(0, 0.5, (10_000, 3))
+    with jax.enable_x64(True):
+        targets = jax.vmap(family.mean)(thetas)
+        for job, function, argument in [
+            ("ln Z and its gradient", jax.value_and_grad(family.log_z), thetas[0]),
+            ("family.theta", family.theta, targets[0]),
+            ("family.theta under vmap, 10,000 targets", jax.vmap(family.theta), targets),
+        ]:
+            call = partial(finished, jax.jit(function), argument)
+            report(f"{job}, n = 6: first call", timed(call)[0])
+            report(f"{job}, n = 6: compiled", best(call))
+
+
 if __name__ == "__main__":
-    run(graph_table, seven_terms, cold_tables, threads, warm)
+    run(graph_table, seven_terms, cold_tables, threads, warm, demo, differentiable)

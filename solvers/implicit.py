@@ -19,6 +19,10 @@ jax.tree_util.register_dataclass(Iterate)
 class _Traced(Newton):
     """The same steps, in a loop that JAX compiles."""
 
+    def __init__(self, family: Family, free: np.ndarray) -> None:
+        super().__init__(family, free)
+        self.range = family.strides[free]  # measured over a whole layer, steps would vanish in float32
+
     def log_z(self, theta: jax.Array) -> jax.Array:
         return partition.fresh(self.family.log_z)(jnp.zeros(self.family.size).at[self.free].set(theta))
 
@@ -52,7 +56,7 @@ class _Traced(Newton):
         ]
         # As in `is_interior`; but with no search of the hull to fall back on, the bound must be a close one.
         doubt = abs(point.mean - targets) + precision(targets).rounding * self.scale(point, targets)
-        reach = self.family.strides[self.free] @ abs(inverse(point.covariance[0])) @ doubt[0]
+        reach = self.range @ abs(inverse(point.covariance[0])) @ doubt[0]
         met = self.error(point, targets) <= precision(targets).tolerance
         return jnp.where(hopeful & met & (reach < 0.5), point.theta[0], jnp.nan)
 

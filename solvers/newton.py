@@ -52,7 +52,7 @@ class Iterate:
             mine[which] = theirs
 
 
-def inverse(covariance: np.ndarray) -> np.ndarray:
+def inverse(covariance: Any) -> np.ndarray:
     """The inverse, by way of the correlation matrix so that no statistic's scale matters."""
     sd, correlation = _standardised(covariance)
     # Elimination keeps a correlation of 1e-30 accurate, where eigenvectors would bury it in rounding.

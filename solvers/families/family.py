@@ -113,6 +113,12 @@ class Pooled(Family):
     def _total(self, values: Iterable[Sequence[np.ndarray]]) -> list[np.ndarray]:
         return [np.tensordot(self.copies, np.array(each), 1) for each in zip(*values, strict=True)]
 
+    @property
+    def log_z(self) -> LogZ:
+        from solvers.families.partition import Partial, of_parts
+
+        return Partial(of_parts, [part.log_z for part in self.parts], np.array(self.copies, float))
+
     def moments(self, theta: np.ndarray) -> Moments:
         return Moments(*self._total(part.moments(theta) for part in self.parts))
 

@@ -55,3 +55,37 @@ def test_a_stalled_optimiser_raises():
 def test_bad_arrays_are_refused(arguments):
     with pytest.raises(ValueError, match="finite numbers"):
         solvers.solve(*arguments)
+
+
+class Wrapped(solvers.Family):
+    """A family that knows nothing of JAX."""
+
+    def __init__(self, inner):
+        self.inner, self.size = inner, inner.size
+
+    def moments(self, theta):
+        return self.inner.moments(theta)
+
+    def lowest(self, direction):
+        return self.inner.lowest(direction)
+
+    def restrict(self, direction):
+        return Wrapped(self.inner.restrict(direction))
+
+
+def test_a_family_needs_only_numpy():
+    family = Wrapped(solvers.Table.of([0, 1, 2, 3], [1, 3, 3, 1]))
+    assert solvers.solve(family, [0.6]).theta == pytest.approx([np.log(4)], abs=1e-12)
+    assert solvers.solve(family, [3]).status == "boundary"
+
+
+@pytest.mark.parametrize("count", [1, 128, 129, 2049])
+def test_padding_changes_no_moment(count):
+    rng = np.random.default_rng(count)
+    rows, log_counts, thetas = rng.normal(size=(count, 3)), rng.normal(size=count), rng.normal(size=(9, 3))
+    found = solvers.Table(rows, log_counts).many_moments(thetas)
+    for theta, log_z, mean, covariance in zip(thetas, *found, strict=True):
+        chances = softmax(log_counts - rows @ theta)
+        assert log_z == pytest.approx(np.logaddexp.reduce(log_counts - rows @ theta), abs=1e-12)
+        assert mean == pytest.approx(chances @ rows, abs=1e-12)
+        assert covariance == pytest.approx((rows - mean).T * chances @ (rows - mean), abs=1e-12)
