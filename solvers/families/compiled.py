@@ -3,6 +3,8 @@
 JAX compiles again for each shape, so arrays are padded to a few.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -15,6 +17,13 @@ from solvers.families import partition
 _BATCH = 128
 _BATCH_CELLS = 2**21  # a larger table fills the processor with one θ at a time
 _BLOCK = 2**16  # choices are taken this many at a time
+
+
+@contextmanager
+def _own_settings() -> Iterator[None]:
+    """Float64 and real numbers, even while a user's function is traced; a trial step that overflows is no bug."""
+    with jax.enable_x64(True), jax.core.eval_context(), jax.debug_nans(False), jax.debug_infs(False):
+        yield
 
 
 def _length(count: int) -> int:
@@ -36,7 +45,7 @@ class PaddedTable:
         columns[: self.size, :count], columns[: self.size, count:] = rows.T, rows[-1, :, None]
         weights[:count] = log_counts
         self.is_batched = columns.size * _BATCH <= _BATCH_CELLS
-        with jax.enable_x64(True):
+        with _own_settings():
             self.arrays = jax.device_put((columns, weights))
 
     def moments(self, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -45,7 +54,7 @@ class PaddedTable:
         batch = _BATCH if self.is_batched and count >= 8 else 1
         padded = np.zeros((count + -count % batch, self.width))
         padded[:count, :size] = thetas
-        with jax.enable_x64(True):
+        with _own_settings():
             found = [_of_table(*self.arrays, each) for each in padded.reshape(-1, batch, self.width)]
         log_z, mean, covariance = (np.concatenate(each)[:count] for each in zip(*found, strict=True))
         return log_z, mean[:, :size], covariance[:, :size, :size]
@@ -62,7 +71,7 @@ def choices(trials: np.ndarray, energy: np.ndarray) -> tuple[float, np.ndarray, 
     block = min(_length(count), _BLOCK)
     padded = np.zeros((2, max(count + -count % block, block)))
     padded[:, :count] = trials, energy
-    with jax.enable_x64(True):
+    with _own_settings():
         found = [_of_choices(*padded[:, start : start + block]) for start in range(0, padded.shape[1], block)]
     log_z, mean, variance = (np.concatenate(each) for each in zip(*found, strict=True))
     return float(log_z.sum()), mean[:count], variance[:count]

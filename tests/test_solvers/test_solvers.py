@@ -89,3 +89,9 @@ def test_padding_changes_no_moment(count):
         assert log_z == pytest.approx(np.logaddexp.reduce(log_counts - rows @ theta), abs=1e-12)
         assert mean == pytest.approx(chances @ rows, abs=1e-12)
         assert covariance == pytest.approx((rows - mean).T * chances @ (rows - mean), abs=1e-12)
+
+
+def test_a_solve_inside_a_users_traced_function():
+    scaled = jax.jit(lambda factor: factor * solvers.solve([0, 1], [0.2]).theta[0])
+    with jax.debug_infs(True):
+        assert float(scaled(2.0)) == pytest.approx(2 * np.log(4))
