@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -20,6 +20,7 @@ from maxent.models.model import Model
 from maxent.models.problem import Group, Problem
 from maxent.models.taper import check_taper
 from maxent.reports.check import Check
+from maxent.reports.posterior import Posterior
 from maxent.reports.report import Report, Reported
 from maxent.reports.summary import summarise
 from maxent.spaces.space import Space, checked
@@ -142,6 +143,26 @@ class Fit(Result, Reported):
 
         with work.settings(**options):
             return bootstrap(self, count, work.generator(seed))
+
+    def posterior(
+        self,
+        prior_sd: float | Sequence[float] | None = None,
+        count: int = 4000,
+        seed: work.Seed = None,
+        *,
+        log_prior: Callable[[Any], Any] | None = None,
+        **options: Any,
+    ) -> Posterior:
+        """`count` draws of θ given the data: by NUTS if this fit is exact, and else by the exchange algorithm.
+
+        The prior is a normal about 0 for each component, by default with sd 2; or `log_prior`, a JAX function
+        of θ in the order of `theta`. Draws that have not converged raise ConvergenceError.
+        Options: effort, n_jobs, progress.
+        """
+        from maxent.inference.bayes.sampling import posterior
+
+        with work.settings(**options):
+            return Posterior(*posterior(self, prior_sd, log_prior, count, work.generator(seed)))
 
     def plot_traces(self) -> Any:
         """A matplotlib figure of the final chains."""

@@ -85,13 +85,26 @@ class Outputs:
 
 
 def fit(
-    source: Source, modelling: Modelling, running: o.Running, outputs: Outputs, json: o.Json = False
+    source: Source,
+    modelling: Modelling,
+    running: o.Running,
+    outputs: Outputs,
+    posterior: Annotated[
+        bool, Option("--posterior", help="Also draw θ from its posterior, under normal priors with sd 2.")
+    ] = False,
+    json: o.Json = False,
 ) -> None:
     """Fit θ to the complex in a file."""
     outputs.check(source)
     found = modelling.fit(source, running)
-    _show(found, json)
-    outputs.write(found)
+    if not (posterior and json):
+        _show(found, json)
+    outputs.write(found)  # first, so that a posterior that is refused does not cost the fit
+    if posterior:
+        from maxent.reports.summary import as_dict
+
+        drawn = found.posterior(effort=modelling.effort, **vars(running))
+        o.show(lambda: f"\n{drawn}", lambda: as_dict(found) | {"posterior": drawn.as_dict()}, json)
 
 
 def solve(

@@ -1,0 +1,99 @@
+"""What a posterior is over: the free components of some layers, in the coordinates that engines see."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from maxent.estimation.estimate import Estimate
+from maxent.models.model import standardised
+from maxent.models.problem import Group, Problem
+from observables.errors import InputError
+
+
+class Affine(NamedTuple):
+    """A map from the unknowns, for numpy or JAX, and for one point or a row each."""
+
+    matrix: Any
+    offset: Any
+
+    def __call__(self, u: Any) -> Any:
+        return u @ self.matrix.T + self.offset
+
+
+class Part(NamedTuple):
+    """One factor of the likelihood."""
+
+    group: Group
+    theta: Affine
+    """To the θ of the group's model."""
+    is_sampled: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Unknowns:
+    """ln P(data | u) = −target·u − Σ copies ln Z(θ of the part), and a constant."""
+
+    parts: list[Part]
+    target: np.ndarray
+    start: np.ndarray
+    theta: Affine
+    """To the user's θ."""
+    names: list[str]
+    """Of the user's θ."""
+
+    @classmethod
+    def of(cls, estimates: Sequence[Estimate], order: np.ndarray | slice = slice(None)) -> Unknowns:
+        """`order` arranges the layers' components, end to end, as the user's θ."""
+        layers = [*map(_layer, estimates)]
+        ends = np.cumsum([0, *(len(each.start) for each in layers)])
+        parts = [
+            part._replace(theta=Affine(np.pad(matrix, [(0, 0), (first, ends[-1] - last)]), offset))
+            for each, first, last in zip(layers, ends, ends[1:], strict=False)
+            for part in each.parts
+            for matrix, offset in [part.theta]
+        ]
+        matrices, offsets = zip(*(each.theta for each in layers), strict=True)
+        return cls(
+            parts,
+            np.concatenate([each.target for each in layers]),
+            np.concatenate([each.start for each in layers]),
+            Affine(block_diag(*matrices)[order], np.concatenate(offsets)[order]),
+            np.concatenate([each.names for each in layers])[order].tolist(),
+        )
+
+
+def held(estimate: Estimate) -> np.ndarray:
+    """The value of each component that the fit was given; NaN for a free one."""
+    if getattr(estimate.problem, "decays", None):
+        raise InputError("a posterior takes each decay as given: fit again without estimate=True")
+    values = getattr(estimate.problem, "held", None)
+    if values is None:
+        return np.full(estimate.stats.size, np.nan)
+    for name in estimate.stats.names[np.isinf(values)]:
+        raise InputError(
+            f"a posterior needs a finite θ, but {name} is fixed at infinity; give it a large value"
+        )
+    return values
+
+
+def _layer(estimate: Estimate) -> Unknowns:
+    """Without the fit's face, since the prior keeps θ finite; and without its ties, since each vertex has its own θ."""
+    values, problem = held(estimate), estimate.problem
+    free = np.isnan(values)
+    models = [replace(each, face=(), ties=None, basis=None) for each in problem.models]
+    if free.all():  # a basis would mix held components with free ones
+        models = standardised(models)
+    reduced = Problem(problem.with_models(models).groups, problem.target).reduced
+    inner, basis = Affine(np.eye(len(free))[:, free], np.nan_to_num(values)), models[0].basis
+    return Unknowns(
+        [Part(group, inner, estimate.is_sampled) for group in reduced.groups],
+        reduced.target[free],
+        models[0].reduced_theta(estimate.laws[0].theta)[free],
+        Affine(basis.forward.toarray(), inner.offset) if basis else inner,
+        list(estimate.stats.names),
+    )
