@@ -11,7 +11,7 @@ from maxent.engines.montecarlo.chains.parallel import branched
 from maxent.engines.montecarlo.chains.sampler import new_chain
 from maxent.engines.montecarlo.chains.settings import SPACING
 from maxent.engines.montecarlo.configuration import ConfigurationLaw
-from maxent.engines.montecarlo.guard import refuse_outweighed
+from maxent.engines.montecarlo.guard import Outweighed, refuse_outweighed
 from maxent.engines.montecarlo.phase import Phase
 from maxent.models.problem import Group
 from solvers.errors import ConvergenceError
@@ -19,6 +19,7 @@ from solvers.errors import ConvergenceError
 _TIMES = 2  # autocorrelation times for a draw, which leave 2% of the memory of the last
 _ASTRAY = 8  # standard deviations from the draws at the mode; no θ that leads so far is accepted
 _CALL_WORK = 1000  # what a call from Python costs, in moves
+_TRIES = 3
 _SIZES = 100, 400  # effective draws that tell an autocorrelation time; a small space has heavy tails
 
 
@@ -51,18 +52,17 @@ class Auxiliary:
         phase.measure(hamiltonian, max(size, _SIZES[self.model.is_small]), rough=True)
         return phase
 
-    @property
-    def cost(self) -> float:
+    def cost(self, stretch: float) -> float:
         """Of one `log_ratio`, in moves."""
-        return self.copies * self.sweeps * self.home.sweep_work + _CALL_WORK
+        return self.copies * stretch * self.sweeps * self.home.sweep_work + _CALL_WORK
 
-    def log_ratio(self, index: int, theta: np.ndarray, proposed: np.ndarray) -> float:
-        """The log of an unbiased estimate of Z(θ) / Z(proposed), to the power of the copies.
+    def log_ratio(self, index: int, theta: np.ndarray, proposed: np.ndarray, stretch: float) -> float:
+        """The log of an estimate of (Z(θ) / Z(proposed)) ** copies, from runs `stretch` times as long as at home.
 
         A top dimension that is summed out stays so, which spares its noise.
         """
         hamiltonian = self.model.hamiltonian(proposed)
-        drawn = self.chains[index].run(hamiltonian, self.copies, self.sweeps)[:, :COUNT]
+        drawn = self.chains[index].run(hamiltonian, self.copies, stretch * self.sweeps)[:, :COUNT]
         if self._is_astray(drawn[-1]):  # a wild proposal must not leave the chain in another phase
             self.chains[index] = branched(self.home.chains[index], self.rng)
         return float((drawn @ (hamiltonian.theta - self.model.hamiltonian(theta).theta)).sum())
@@ -70,22 +70,34 @@ class Auxiliary:
     def _is_astray(self, x: np.ndarray) -> np.ndarray:
         return ~(abs(x - self._usual) <= self._reach).all(axis=-1)
 
-    def audit(self, theta: np.ndarray) -> bool:
-        """Raise ConvergenceError if draws at θ may be metastable. True if they had to be made longer."""
+    def audit(self, theta: np.ndarray) -> float:
+        """The stretch that draws at θ need. Raises ConvergenceError if they may be metastable."""
         if isinstance(self.model, FacetModel):
             (phase,) = ConfigurationLaw(
                 self.model.source, theta, int(self.rng.integers(2**63))
             ).samples.phases
         else:
             chains = [branched(chain, self.rng) for chain in self.home.chains]
-            phase = self._settled(Phase(self.model, chains, self._budget()), theta)
-            refuse_outweighed([phase], self.model.hamiltonian(theta), self.rng)
+            phase = self._guarded(Phase(self.model, chains, self._budget()), theta)
         if self._is_astray(phase.records[..., :COUNT]).mean() > 0.9:
             raise ConvergenceError(
                 "short chains stay near the data, but they are only metastable: longer ones leave for good"
             )
-        needed = phase.tau_int * phase.chains[0].sweep / self.chains[0].sweep
-        is_short = needed > self.sweeps
-        if is_short:
-            self.sweeps = 1.25 * needed  # so that the noise of a later audit does not ask again
-        return bool(is_short)
+        return _TIMES * phase.tau_int * phase.chains[0].sweep / (self.sweeps * self.chains[0].sweep)
+
+    def _guarded(self, phase: Phase, theta: np.ndarray, tries: int = _TRIES) -> Phase:
+        """A broad phase is weighed so roughly that a rival within it can seem heavier. Then the guard starts over."""
+        hamiltonian = self.model.hamiltonian(theta)
+        try:
+            refuse_outweighed([self._settled(phase, theta)], hamiltonian, self.rng)
+        except Outweighed as error:
+            if tries == 1 or not error.rival.layers:
+                raise
+            chain = new_chain(self.model, error.rival.layers, self.rng)
+            for _ in range(4):
+                chain.tune(hamiltonian)
+                records = chain.run(hamiltonian, 8, phase.tau_int, chain.work + phase.budget.spent)
+            if not phase.spans(records).all(axis=1).any():
+                raise
+            return self._guarded(phase, theta, tries - 1)
+        return phase

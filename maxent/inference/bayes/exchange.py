@@ -60,8 +60,11 @@ class _Walk:
         self.points = self.shape.points(rng.standard_normal((CHAINS, self.size)))
         self.stride = min(2.4 / np.sqrt(self.size), 1)
         """1 for independent proposals."""
-        self._directions = self._risky_directions()
-        self._audited = np.full(len(self._directions), -np.inf)
+        self._mode, self._directions = self.shape.centre, self._risky_directions()
+        self._heights = np.full(len(self._directions), np.finfo(float).eps)
+        """How far from the mode each direction has been audited."""
+        self._log_stretches = np.zeros(len(self._directions))
+        """What the slowest auxiliary chains needed there."""
 
     def _laplace(self) -> Shape:
         """Newton's method on sampled moments, within a reach that shrinks when it turns back."""
@@ -85,7 +88,8 @@ class _Walk:
 
     def most_steps(self, length: int) -> float:
         allowed = _FITS * Budget.for_size(sum(chains.simplices for _, chains in self.parts)).limit
-        steps = allowed / CHAINS / sum(chains.cost for _, chains in self.parts)
+        stretch = self._stretches(self.shape.points(self.rng.standard_normal((400, self.size)))).mean()
+        steps = allowed / CHAINS / sum(chains.cost(stretch) for _, chains in self.parts)
         if not steps >= LEAST_STEPS:
             raise ConvergenceError(
                 f"the auxiliary chains mix so slowly that the work allowed pays for {steps:,.0f} steps of θ, of at "
@@ -112,8 +116,9 @@ class _Walk:
             noise = self.stride * spread[:, None] * rng.standard_normal((CHAINS, size))
             new_u = self.shape.points(new_z := np.sqrt(1 - self.stride**2) * z + noise)
             gain = (new_weights := self._log_weights(new_u, new_z)) - weights
+            stretches = self._stretches(new_u).tolist()
             for theta, chains in self.parts:
-                gain += [*map(chains.log_ratio, range(CHAINS), theta(u), theta(new_u))]
+                gain += [*map(chains.log_ratio, range(CHAINS), theta(u), theta(new_u), stretches)]
             taken = gain > -rng.standard_exponential(CHAINS)  # never where it is NaN
             u[taken], z[taken], weights[taken] = new_u[taken], new_z[taken], new_weights[taken]
             draws[:, step] = u
@@ -136,18 +141,26 @@ class _Walk:
         distinct = [*{each.tobytes(): each for each in found if each.any()}.values()][:_MOST_AUDITED]
         return np.reshape([sign * each for each in distinct for sign in (1, -1)], (-1, self.size))
 
-    def audit_edges(self, draws: np.ndarray) -> bool:
-        """Audit the outermost draws. True if the auxiliary chains were too short for one."""
-        points = draws.reshape(-1, self.size)
-        heights = points @ self._directions.T
-        due = (heights > self._audited).mean(axis=0) > _UNAUDITED
-        self._audited[due] = heights.max(axis=0)[due]
-        return any([self.audit(points[row]) for row in np.unique(heights.argmax(axis=0)[due])])  # noqa: C419
+    def _stretches(self, points: np.ndarray) -> np.ndarray:
+        """Chains slow down towards some edges of the posterior, so their runs lengthen on the way there."""
+        shares = np.minimum((points - self._mode) @ self._directions.T / self._heights, 1)
+        return np.exp((shares * self._log_stretches).max(axis=-1, initial=0))
 
-    def audit(self, u: np.ndarray) -> bool:
+    def audit_edges(self, draws: np.ndarray) -> bool:
+        """Audit the outermost draws. True if the auxiliary runs were under half as long as one of them needs."""
+        points = draws.reshape(-1, self.size)
+        heights = (points - self._mode) @ self._directions.T
+        due = (heights > self._heights).mean(axis=0) > _UNAUDITED
+        rows, places = np.unique(heights.argmax(axis=0)[due], return_inverse=True)
+        used, needed = self._stretches(points[rows]), np.array([*map(self.audit, points[rows])])
+        self._heights[due] = heights.max(axis=0)[due]
+        self._log_stretches[due] = np.maximum(self._log_stretches[due], np.log(needed[places]))
+        return bool((needed > 2 * used).any())
+
+    def audit(self, u: np.ndarray) -> float:
         work.status("Checking the auxiliary chains")
         try:
-            return any([chains.audit(theta(u)) for theta, chains in self.parts])  # noqa: C419
+            return max(chains.audit(theta(u)) for theta, chains in self.parts)
         except ConvergenceError as error:
             pairs = [*zip(self.unknowns.names, self.unknowns.theta(u), strict=True)]
             where = ", ".join(f"{value:.3g} for {name}" for name, value in pairs[-_MOST_AUDITED:])
