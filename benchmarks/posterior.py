@@ -17,7 +17,7 @@ import maxent
 GWESP = ("f(1) + gw_s_star(0.25)", "edges + gwesp(0.25, fixed=TRUE)")
 
 
-def _coverage(method, repeats):
+def _coverage(method, repeats, count):
     """θ from the default prior, one complex from θ, and then the posterior of that complex."""
     space, rng, terms = maxent.Space(5, max_dim=2), np.random.default_rng(1), ["f(1)", "f(2)"]
     covered, boundary, refused = [], 0, 0
@@ -26,7 +26,7 @@ def _coverage(method, repeats):
         (c,) = maxent.Ensemble(space, dict(zip(terms, theta, strict=True))).sample(1, seed=rng)
         try:
             fit = maxent.fit(c, terms, space=space, method=method, seed=seed)
-            table = fit.posterior(count=1000, seed=seed).table
+            table = fit.posterior(count=count, seed=seed).table
         except maxent.ConvergenceError:
             refused += 1
             continue
@@ -41,11 +41,11 @@ def _coverage(method, repeats):
 
 
 def coverage():
-    _coverage("exact", 1000)
+    _coverage("exact", 1000, 4000)
 
 
 def coverage_by_chains():
-    _coverage("mcmc", 400)
+    _coverage("mcmc", 250, 1000)
 
 
 def _measured(function, seed):

@@ -26,7 +26,7 @@ class Density(NamedTuple):
     theta: Affine
     exact: Sequence[tuple[LogZ, Affine, float]]
 
-    def __call__(self, u: jax.Array) -> jax.Array:
+    def at(self, u: Any) -> jax.Array:
         total = self.log_prior(self.theta(u))
         return total - sum(copies * log_z(theta(u)) for log_z, theta, copies in self.exact)
 
@@ -45,12 +45,12 @@ class Density(NamedTuple):
 
 @jax.jit
 def _values(density: Density, points: jax.Array) -> jax.Array:
-    return jax.vmap(density)(points)
+    return jax.vmap(density.at)(points)
 
 
 @jax.jit
 def _derivatives(density: Density, u: jax.Array) -> tuple[jax.Array, ...]:
-    (value, slope), along = jax.linearize(jax.value_and_grad(density), u)
+    (value, slope), along = jax.linearize(jax.value_and_grad(density.at), u)
     return value, slope, jax.lax.map(lambda axis: along(axis)[1], jnp.eye(len(u)), batch_size=_BATCH)
 
 

@@ -98,8 +98,8 @@ def _run(density: Density, target: Any, shape: Shape, step: Any, tune: Any, star
     """Each chain's draws, divergences and tuned step. Warm-up and sampling share it, so NUTS is compiled once."""
     kernel, (begin, adapt, tuned) = nuts.build_kernel(), dual_averaging_adaptation(_ACCEPTED)
 
-    def log_posterior(z: jax.Array) -> jax.Array:
-        return density(shape.points(z)) - target @ shape.scale @ z
+    def log_posterior(z: Any) -> jax.Array:
+        return density.at(shape.points(z)) - target @ shape.scale @ z
 
     def transition(carried: Any, key: jax.Array) -> Any:
         state, tuning = carried
