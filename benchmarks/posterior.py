@@ -45,7 +45,7 @@ def coverage():
 
 
 def coverage_by_chains():
-    _coverage("mcmc", 200, 1000)
+    _coverage("mcmc", 500, 1000)
 
 
 def _measured(function, seed):

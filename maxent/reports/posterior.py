@@ -65,7 +65,7 @@ class Posterior(Reported):
             "Draws": f"{chains * length:,} in {chains} chains",
         }
         more = [f"{size - _MOST_ROWS:,} more components are in .table."] * is_long
-        sign = "P(C) = exp(−θ·x(C)) / Z, so a positive θ makes its statistic smaller."
+        sign = "P(C) = exp(−θ·x(C)) / Z, so a positive θ suppresses its term."
         return Report.of("Posterior of θ", facts, shown, *more, sign, *self.notes)
 
     def plot(self) -> Any:
