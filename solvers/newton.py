@@ -130,7 +130,7 @@ class Newton:
     ) -> tuple[Iterate, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """One trial for each target; whether it is better; the next radius and caution; and whether to go on."""
         xp, limits = _namespace(targets), precision(targets)
-        step = self._step(point, targets, cautious)
+        step = self._step(point, targets, radius, cautious)
         reach = xp.maximum(abs(step) @ self.range, limits.tiny)
         step *= xp.minimum(1, radius / reach)[:, None]
         reach = xp.minimum(reach, radius)
@@ -154,17 +154,21 @@ class Newton:
         gap = xp.log(above) - xp.log(targets - self.low) - xp.log(below) + xp.log(self.high - targets)
         return xp.where(abs(gap) < 10 * limits.rounding**0.5, (point.mean - targets) * slope, gap), slope
 
-    def _step(self, point: Iterate, targets: np.ndarray, cautious: np.ndarray) -> np.ndarray:
+    def _step(
+        self, point: Iterate, targets: np.ndarray, radius: np.ndarray, cautious: np.ndarray
+    ) -> np.ndarray:
         """Newton's step on the logits, which reaches a target of 1e-27 in a few steps rather than 60.
 
-        Where that would climb, or has just failed, the plain step on the means always descends.
+        Where that would climb, or has just failed, the plain step on the means always descends. It is damped, as in
+        Levenberg and Marquardt's method, or a flat direction would take the whole radius and leave the rest none.
         """
         xp = _namespace(targets)
         gap, slope = self._logit_gap(point, targets)
         residual = point.mean - targets
         sd, correlation = _standardised(point.covariance)
-        both = xp.linalg.solve(correlation, xp.stack([residual / sd, gap / slope / sd], axis=2))
-        plain, logit = both[..., 0] / sd, both[..., 1] / sd
+        damping = (abs(residual) / sd * self.range / sd / radius[:, None])[:, None] * xp.eye(len(self.range))
+        matrices, sides = xp.stack([correlation + damping, correlation]), xp.stack([residual, gap / slope])
+        plain, logit = xp.linalg.solve(matrices, (sides / sd)[..., None])[..., 0] / sd
         climbs = (logit * residual).sum(axis=1) <= 0
         return xp.where((cautious | climbs)[:, None], plain, logit)
 

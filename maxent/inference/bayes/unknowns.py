@@ -69,11 +69,9 @@ class Unknowns:
 
 def held(estimate: Estimate) -> np.ndarray:
     """The value of each component that the fit was given; NaN for a free one."""
-    if getattr(estimate.problem, "decays", None):
+    if estimate.problem.decays:
         raise InputError("a posterior takes each decay as given: fit again without estimate=True")
-    values = getattr(estimate.problem, "held", None)
-    if values is None:
-        return np.full(estimate.stats.size, np.nan)
+    values = estimate.problem.holding.values
     for name in estimate.stats.names[np.isinf(values)]:
         raise InputError(
             f"a posterior needs a finite θ, but {name} is fixed at infinity; give it a large value"

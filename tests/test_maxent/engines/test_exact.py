@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from truth import EXPECTED, FIGURE_2, all_complexes, assert_drawn_from, assert_means, law
 
@@ -95,6 +95,7 @@ def test_reference_means_and_draws(case):
 
 
 @given(st.lists(st.floats(-1.5, 1.5), min_size=4, max_size=4))
+@example([0, -1, -1, -1])  # the first steps reach a face, along which the objective is flat
 def test_theta_to_means_to_theta(values):
     theta = dict(zip(["f(1)", "f(2)", "phi(2)", "f(3)"], values, strict=True))
     means = Ensemble(Space(5), theta).mean(list(theta))
