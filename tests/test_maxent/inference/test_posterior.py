@@ -150,16 +150,20 @@ def test_a_loaded_fit_gives_the_same_draws(method, tmp_path):
 
 @both
 def test_a_held_component_keeps_its_value(method):
-    fit = maxent.fit(INSIDE, TERMS, method=method, seed=1)
-    vars(fit.estimates[0].problem)["held"] = np.array([np.nan, 0.5])
+    fit = maxent.fit(INSIDE, TERMS, fixed={"f(2)": 0.5}, method=method, seed=1)
     found, grid = fit.posterior(seed=1), np.linspace([-10, 0.5], [10, 0.5], 401)
     assert (found.draws["f(2)"] == 0.5).all() and "fixed" in found.summary()
     assert_follows(
         found.values[..., :1], log_likelihood(INSIDE, FIVE, grid=grid) + normal(grid=grid), grid[:, :1]
     )
-    vars(fit.estimates[0].problem)["held"] = np.array([np.nan, np.inf])
+
+
+def test_infinite_held_values_and_fitted_decays_are_refused():
+    c = Complex([(1, 2), (2, 3), (1, 3), (3, 4), (4, 5)])
     with pytest.raises(InputError, match=r"f\(2\) is fixed at infinity"):
-        fit.posterior()
+        maxent.fit(c, TERMS, fixed={"f(2)": np.inf}).posterior()
+    with pytest.raises(InputError, match="takes each decay as given"):
+        maxent.fit(c, "f(1) + gw_degree(0.5, estimate=True)").posterior()
 
 
 def test_metastable_auxiliary_chains_are_refused():
