@@ -79,7 +79,9 @@ def settings(
 ) -> Iterator[None]:
     """Apply a public call's options to all the work under it. None keeps the caller's choice."""
     for name in unknown:
-        raise InputError(f"there is no option {name}=; the options are n_jobs=, progress= and effort=")
+        raise InputError(
+            f"there is no option {name}=; besides its own arguments, this call takes n_jobs=, progress= and effort="
+        )
     yes_or_no(progress, "progress")
     if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
         raise InputError(f"n_jobs must be a number of workers, or -1 for every core; got {n_jobs!r}")

@@ -5,9 +5,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 
 from maxent import work
 from maxent.engines.differentiable import Differentiable
+from maxent.models.assignment import refuse_decays
 from maxent.models.model import Model
 from maxent.spaces.space import Space, checked
 from observables.complexes.complex import Complex
@@ -48,6 +50,10 @@ class ExactFamily:
 
     def _vector(self, values: Any, what: str) -> jax.Array:
         expected = f"{what} must be {len(self.names)} numbers, one for each component of {self.terms}"
+        if isinstance(values, pd.Series):
+            if len(values) != len(self.names) or set(values.index) != set(self.names):
+                raise InputError(f"{expected}; got labels {values.index.tolist()}")
+            values = values[self.names].to_numpy()
         try:
             vector = jnp.asarray(values, float)
         except (TypeError, ValueError):
@@ -69,5 +75,6 @@ def family(
     >>> round(float(jnp.exp(triangles.log_z([0, 0]))))
     9
     """
+    refuse_decays(terms)
     with work.settings(n_jobs, progress):
         return ExactFamily(space, Statistics.of(terms, checked(space).frame))

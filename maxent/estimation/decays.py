@@ -121,4 +121,7 @@ def _shown(
         elif spread > _VAGUE:
             notes.append(f"The data hardly determine {name}: its standard error is {spread:.2g}.")
     found.notes = notes
+    found.parameters += int(
+        (~is_free & np.isin(alphas, (0, GREATEST))).sum()
+    )  # chosen by the data all the same
     return found

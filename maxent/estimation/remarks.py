@@ -32,9 +32,11 @@ def remarks(
             for k, relation in dependent[: 1 if folded.any() else _SHOWN]
         ]
         yield f"{_listed(reasons, len(dependent))}. Such a θ is unidentifiable, and is shown as NaN."
+    sides = [side for side in solution.sides if model.space.margins or not is_one_vertex(side)]
     if not model.space.margins:
-        yield from _vertices(model.stats, theta, target, idle)
-    if sides := [side for side in solution.sides if model.space.margins or not is_one_vertex(side)]:
+        is_joint = any(folded[side.direction != 0].any() for side in sides)
+        yield from _vertices(model.stats, theta, target, idle, is_joint)
+    if sides:
         limits = [
             f"{side.text(names)}, so {_direction(side.direction, names)}"
             for side in sides[: 1 if folded.any() else _SHOWN]
@@ -52,21 +54,25 @@ def remarks(
         )
 
 
-def _vertices(stats: Statistics, theta: np.ndarray, target: np.ndarray, idle: np.ndarray) -> Iterator[str]:
+def _vertices(
+    stats: Statistics, theta: np.ndarray, target: np.ndarray, idle: np.ndarray, is_joint: bool
+) -> Iterator[str]:
+    """On a side that several vertices share, an infinite θ says nothing of one vertex's own simplices."""
+    rule = (
+        " In draws, a simplex stays empty if it has a vertex with nothing filled or no candidate, and is otherwise "
+        "filled if it has one with everything filled."
+    )
     for term, statistic, place in stats:
         counts = {
             "with nothing filled (θ = +∞)": np.isposinf(theta[place]) & (target[place] == 0),
-            "with everything filled that could be (θ = −∞)": np.isneginf(theta[place]),
+            "with everything filled that could be (θ = −∞)": np.isneginf(theta[place]) & (not is_joint),
             "with no candidate (θ unidentifiable)": idle[place],
         }
         if statistic.per_vertex and (
-            found := [f"{which.sum():,} {text}" for text, which in counts.items() if which.any()]
+            found := [f"{which.sum():,} of them {text}" for text, which in counts.items() if which.any()]
         ):
-            yield (
-                f"{term.name} has vertices on the boundary: {'; '.join(found)}. In draws, a simplex stays "
-                "empty if it has "
-                "a vertex with nothing filled or no candidate, and is otherwise filled if it has one with "
-                "everything filled."
+            yield f"{term.name} has vertices on the boundary: {'; '.join(found)}." + (
+                "" if is_joint else rule
             )
 
 

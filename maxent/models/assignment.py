@@ -40,11 +40,17 @@ def _single(key: Any, what: str) -> Term:
     terms = as_terms(key)
     if len(terms) > 1:
         raise InputError(f"each key of {what} must be one term; give {terms} a key for each")
-    if terms.terms[0].at_decay and what != "taper":
-        raise InputError(
-            f"{terms}: a decay can be estimated only from data, by maxent.fit; leave out estimate=True"
-        )
+    if what != "taper":
+        refuse_decays(terms)
     return terms.terms[0]
+
+
+def refuse_decays(terms: Any) -> None:
+    for term in as_terms(terms).terms:
+        if term.at_decay:
+            raise InputError(
+                f"{term.name}: a decay can be estimated only from data, by maxent.fit; leave out estimate=True"
+            )
 
 
 def held_values(fixed: Any, layers: Sequence[Statistics]) -> list[np.ndarray]:
@@ -76,7 +82,9 @@ def _place(stats: Statistics, key: Any) -> np.ndarray:
     for term, statistic, place in stats:
         named[place] |= term in wanted
         if statistic.decay is not None and named[place].any():
-            raise InputError(f"{term.name} cannot be fixed while its decay is estimated")
+            raise InputError(
+                f"{term.name} cannot be fixed while its decay is estimated; without estimate=True, α is as given"
+            )
     return np.flatnonzero(named)
 
 

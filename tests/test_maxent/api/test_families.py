@@ -156,3 +156,12 @@ def test_refusals(triangles):
     for stranger in (FIGURE_2, Complex([(1, 2)])):
         with pytest.raises(maxent.InputError, match="not in the space"):
             triangles.statistics(stranger)
+
+
+def test_a_series_is_matched_by_label_and_a_fitted_decay_is_refused():
+    family = maxent.family(Space(4), "f(1) + f(2)")
+    assert family.log_z(pd.Series({"f(2)": 1.0, "f(1)": 0.0})) == family.log_z([0, 1])
+    with pytest.raises(maxent.InputError, match="got labels"):
+        family.theta(pd.Series({"f(1)": 3, "f(3)": 0.1}))
+    with pytest.raises(maxent.InputError, match="only from data"):
+        maxent.family(Space(4), "f(1) + gw_degree(0.5, estimate=True)")

@@ -174,3 +174,8 @@ def test_workers_do_not_change_results():
     for other in (results(2), remote):
         for found, expected in zip(other, alone, strict=True):
             np.testing.assert_allclose(found, expected, rtol=1e-10)
+
+
+def test_vertices_on_a_shared_side_are_not_called_full():
+    path = maxent.fit(Complex([(1, 2), (2, 3), (3, 4)], vertices=range(1, 6)), "degree(1)")
+    assert "1 of them with nothing filled" in " ".join(str(path).split()) and "everything" not in str(path)
