@@ -112,7 +112,8 @@ def effort() -> float:
 
 def _shows_progress() -> bool:
     wanted = options().get("progress")
-    return sys.stderr.isatty() or "ipykernel" in sys.modules if wanted is None else bool(wanted)
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return sys.stderr.isatty() or in_notebook if wanted is None else bool(wanted)
 
 
 def status(text: str | None = None, *, share: float | None = None) -> None:

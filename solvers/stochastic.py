@@ -47,9 +47,9 @@ class AveragingSteps(Steps):
         names: Sequence[str],
         advance: Callable[[np.ndarray], np.ndarray],
         response: np.ndarray,
-        held: Held,
+        held: Held | None = None,
     ) -> None:
-        self.held = held
+        self.held = held or Held.none(len(target))
         self.target, self.names, self.advance, self.response = target, names, advance, response
 
     def first(self, theta: np.ndarray) -> tuple[np.ndarray, bool]:

@@ -30,6 +30,7 @@ class Ensemble(Distribution):
     With no terms, it is uniform on the space.
     `effort` multiplies the work that its chains may do, whenever they come to run.
 
+    >>> from maxent import Complex
     >>> uniform = Ensemble(Space(3), {"f(1)": 0.0, "f(2)": 0.0})
     >>> round(1 / uniform.prob(Complex([(1, 2, 3)])))
     9

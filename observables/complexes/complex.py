@@ -357,6 +357,11 @@ class Complex:
         return f"Complex({self.facets()})" if sum(counts) <= 40 else f"<Complex with f = {counts}>"
 
 
+def _is_record(group: Any) -> bool:
+    """A mapping of fields to values, rather than a graph's view of neighbours, whose values are their attributes."""
+    return isinstance(group, Mapping) and not all(isinstance(each, Mapping) for each in group.values())
+
+
 def _flattened(simplices: Any) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(simplices, np.ndarray) and simplices.ndim == 2:
         return label_array(simplices.ravel()), np.full(len(simplices), simplices.shape[1])
@@ -366,7 +371,7 @@ def _flattened(simplices: Any) -> tuple[np.ndarray, np.ndarray]:
         )
     groups = []
     for group in simplices:
-        if type(group) is not tuple and (isinstance(group, Mapping) or not is_collection(group)):
+        if type(group) is not tuple and (_is_record(group) or not is_collection(group)):
             raise InputError(f"each simplex must be a group of vertices, such as (1, 2); got {group!r}")
         groups.append(tuple(group))
     return label_array(chain.from_iterable(groups)), np.fromiter(map(len, groups), np.int64, len(groups))

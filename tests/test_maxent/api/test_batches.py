@@ -54,6 +54,11 @@ def test_a_start_follows_the_problem_to_its_engine():
     reduced = problem.tapered(True).tied().reduced
     assert sorted(reduced.start) == [1, 2, 5]
     found = first_theta(
-        ChainModel(reduced.model), reduced.target, (), np.random.default_rng(1), reduced.start
+        ChainModel(reduced.model),
+        reduced.target,
+        (),
+        np.random.default_rng(1),
+        reduced.holding,
+        reduced.start,
     )
     assert np.array_equal(found[0], reduced.start)
