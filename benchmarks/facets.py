@@ -41,7 +41,8 @@ def school():
         call = (
             f"maxent.fit(c, 'f(1) + match(\"class\", 1)', space=maxent.Space.configuration(c), seed={seed})"
         )
-        report(f"high school: fit, seed {seed}", fresh(call, f"import maxent; {SCHOOL}")[0])
+        code = f"try: {call}\nexcept maxent.ConvergenceError as error: print(error, file=sys.stderr)"
+        report(f"high school: fit, seed {seed}", fresh(code, f"import sys, maxent; {SCHOOL}")[0])
 
 
 if __name__ == "__main__":

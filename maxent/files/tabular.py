@@ -346,7 +346,7 @@ class Tabular:
             kept = is_tie[origin][rows]
             found[key] = each = self._records(leading[rows][kept], members[rows][kept])
             each.vertices, each.dropped = (
-                np.unique(members[rows]),
+                np.sort(pd.unique(members[rows].ravel())),  # numpy's own takes ten times as long
                 {"self-loop": each.dropped.get("self-loop", 0), noun: int((~kept).sum())},
             )
         return labels, found
