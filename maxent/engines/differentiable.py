@@ -46,11 +46,6 @@ class Differentiable:
         return jax.jit(outer)
 
 
-def log_z_function(model: Model) -> LogZ:
-    """θ ↦ ln Z, with the model's taper and on its face. Raises TooLargeError if the model needs chains."""
-    return Differentiable(model).log_z
-
-
 @jax.jit
 def _value(log_z: LogZ, theta: jax.Array) -> jax.Array:
     return log_z(theta)

@@ -10,7 +10,7 @@ from truth import FIGURE_2, all_complexes
 
 import maxent
 from maxent import Complex, Space
-from maxent.engines.differentiable import log_z_function
+from maxent.engines.differentiable import Differentiable
 from maxent.engines.exact.lattice import Lattice
 from maxent.engines.exact.links import Links
 from maxent.models.model import Model
@@ -141,7 +141,7 @@ def test_a_model_with_a_taper_and_ties():
     space = Space(4)
     stats = Statistics.of("degree(1) + f(2)", space.frame)
     taper = Taper(np.array([0, 0, 0, 0, 0.7]), np.ones(5))
-    log_z = log_z_function(Model(space, stats, taper).tied(np.zeros(5)))
+    log_z = Differentiable(Model(space, stats, taper).tied(np.zeros(5))).log_z
     rows, theta = np.array([stats.value(c) for c in COMPLEXES]), np.linspace(-1, 1, 5)
     assert log_z(theta) == pytest.approx(logsumexp(-rows @ theta - taper.penalty(rows)), rel=1e-12)
 
