@@ -54,11 +54,8 @@ class _Traced(Newton):
         point = jax.lax.while_loop(lambda carry: (carry[0] < MAX_ITERATIONS) & carry[-1][0], advance, start)[
             1
         ]
-        # As in `is_interior`; but with no search of the hull to fall back on, the bound must be a close one.
-        doubt = abs(point.mean - targets) + precision(targets).rounding * self.scale(point, targets)
-        reach = self.range @ abs(inverse(point.covariance[0])) @ doubt[0]
-        met = self.error(point, targets) <= precision(targets).tolerance
-        return jnp.where(hopeful & met & (reach < 0.5), point.theta[0], jnp.nan)
+        # With no search of the hull to fall back on, the bound must be a close one.
+        return jnp.where(hopeful & self.is_interior(point, targets, margin=1), point.theta[0], jnp.nan)
 
 
 def theta_function(family: Family) -> Callable[[Any], jax.Array]:

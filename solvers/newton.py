@@ -100,15 +100,17 @@ class Newton:
     def error(self, point: Iterate, targets: np.ndarray) -> np.ndarray:
         return (abs(point.mean - targets) / self.scale(point, targets)).max(axis=1, initial=0)
 
-    def is_interior(self, point: Iterate, targets: np.ndarray) -> np.ndarray:
+    def is_interior(self, point: Iterate, targets: np.ndarray, margin: float = 100) -> np.ndarray:
         """Whether the targets provably lie inside the hull.
 
         If the next step changes no state's log-weight by as much as 1, a positive reweighting meets the
-        target exactly. On a face the step never shrinks, even once the means match to rounding.
+        target exactly. On a face the step never shrinks, even once the means match to rounding, which is taken
+        to be `margin` times the usual.
         """
-        doubt = abs(point.mean - targets) + 100 * _DOUBLE.rounding * self.scale(point, targets)
-        reach = np.einsum("bij,bj,i->b", abs(inverse(point.covariance)), doubt, self.range)
-        return (self.error(point, targets) <= TOLERANCE) & (reach < 0.5)
+        xp, limits = _namespace(targets), precision(targets)
+        doubt = abs(point.mean - targets) + margin * limits.rounding * self.scale(point, targets)
+        reach = xp.einsum("bij,bj,i->b", abs(inverse(point.covariance)), doubt, self.range)
+        return (self.error(point, targets) <= limits.tolerance) & (reach < 0.5)
 
     def run(self, targets: np.ndarray, start: np.ndarray) -> tuple[Iterate, np.ndarray]:
         """Iterate until each target is met, stalls or proves infeasible. Also returns the step counts."""

@@ -71,9 +71,11 @@ def solve(
         relations = hull.dependencies(family)
     theta = np.zeros(family.size)
     theta[free] = point.theta[0]
+    log_z, mean = family.log_z_and_mean(theta) if relations else (float(point.log_z[0]), point.mean[0])
     return Solution(
         theta,
-        *family.log_z_and_mean(theta),
+        log_z,
+        mean,
         inverse(point.covariance[0]),
         free,
         tuple(sides),

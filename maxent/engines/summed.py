@@ -59,6 +59,8 @@ class SummedEngine(Engine):
         family = cls.family(engines, problem.copies)
         solution = problem.holding.solve(family, problem.target, problem.model.stats.names, solver)
         laws = [ExactLaw(each.model.on(solution.face), solution.finite_theta, each.sums) for each in engines]
+        if sum(problem.copies) == 1:
+            laws[0]._totals = solution.log_z, solution.mean
         ways = " and ".join(dict.fromkeys(each.sums.description for each in engines))
         return cls.solved(family, solution, laws, f"{ways}; solver: {solution.solver}")
 

@@ -83,3 +83,16 @@ def _of_choices(trials: jax.Array, energy: jax.Array) -> Any:
     derived = jax.value_and_grad(partial(partition.of_choices, trials))
     (value, slope), (_, curvature) = jax.jvp(derived, (energy,), (jnp.ones_like(energy),))
     return value[None], 0.0 - slope, curvature
+
+
+def moments(log_z: partition.LogZ, theta: np.ndarray) -> list[np.ndarray]:
+    """Uncompiled, for a ln Z whose own sums take nearly all the time."""
+    with _own_settings():
+        return [*map(np.array, partition.moments(partition.fresh(log_z), jnp.asarray(theta)))]
+
+
+def log_z_and_mean(log_z: partition.LogZ, theta: np.ndarray) -> tuple[float, np.ndarray]:
+    """Likewise."""
+    with _own_settings():
+        value, slope = jax.value_and_grad(partition.fresh(log_z))(jnp.asarray(theta))
+        return float(value), 0.0 - np.array(slope)

@@ -43,11 +43,11 @@ class Family(ABC):
 
     @property
     def log_z(self) -> LogZ:
-        """ln Z as a JAX function of θ. By default it comes from the tables, or else calls `moments` on the host."""
+        """ln Z as a JAX function of θ. By default it comes from the tables."""
         from solvers.families import partition
 
         if (tables := self.tables()) is None:
-            return partition.of_host(self.log_z_and_mean, self.moments)
+            raise NotImplementedError(f"{type(self).__name__} has no ln Z in JAX")
         parts = [partition.Partial(partition.of_table, rows.T, log_counts) for rows, log_counts, _ in tables]
         return partition.Partial(partition.of_parts, parts, np.array([each[2] for each in tables], float))
 

@@ -7,6 +7,8 @@ families of one shape share it, and they take the precision that is in force at 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import jax
@@ -15,6 +17,7 @@ import numpy as np
 from jax.tree_util import Partial as Partial
 
 LogZ = Callable[[Any], jax.Array]
+Joint = Callable[[np.ndarray, int], Sequence[Any]]
 
 
 def of_table(columns: Any, log_counts: Any, theta: jax.Array) -> jax.Array:
@@ -43,43 +46,45 @@ def of_parts(parts: Sequence[LogZ], copies: Any, theta: jax.Array) -> jax.Array:
     return jnp.stack([part(theta) for part in parts]) @ jnp.asarray(copies, float)
 
 
-def of_host(first: Callable[..., Any], second: Callable[..., Any]) -> LogZ:
-    """Sums that are done outside JAX, twice differentiable: `first` gives ln Z and the mean, `second` the moments."""
+def of_indicators(joint: Joint, matrix: Any, theta: jax.Array) -> jax.Array:
+    """x is `matrix` summed over the indicators that hold, on a space whose totals come from outside JAX.
 
-    @jax.custom_jvp
-    def log_z_and_mean(theta: jax.Array) -> Any:
-        return _called(first, 2, theta)
-
-    @log_z_and_mean.defjvp
-    def _(primals: Any, tangents: Any) -> Any:
-        value, mean, covariance = _called(second, 3, *primals)
-        return (value, mean), (-mean @ tangents[0], -covariance @ tangents[0])
-
-    @jax.custom_jvp
-    def log_z(theta: jax.Array) -> jax.Array:
-        return log_z_and_mean(theta)[0]
-
-    @log_z.defjvp
-    def _(primals: Any, tangents: Any) -> Any:  # so that a gradient does not pay for the covariance
-        value, mean = log_z_and_mean(*primals)
-        return value, -mean @ tangents[0]
-
-    return Partial(log_z)
+    `joint(energies, k)` gives ln Z and then, for each j up to k, the probability that any j indicators hold together.
+    Each of those has its derivative in the next, so a Hessian takes one pass over the space, where automatic
+    differentiation would take one for each component.
+    """
+    return _joint(joint, 0, matrix @ theta)[0]
 
 
-def _called(function: Callable[..., Any], count: int, theta: jax.Array) -> tuple[jax.Array, ...]:
-    """The first `count` moments. They travel as bytes, since JAX may call from a thread that has no float64."""
-    dtype, shapes = theta.dtype, [theta.shape * order for order in range(count)]
+@partial(jax.custom_jvp, nondiff_argnums=(0, 1))
+def _joint(joint: Joint, order: int, energies: jax.Array) -> tuple[jax.Array, ...]:
+    dtype, shapes = energies.dtype, [energies.shape * j for j in range(order + 1)]
 
-    def call(raw: Any) -> list[np.ndarray]:
-        at = np.array(raw).view(dtype)[:, 0].astype(float)
-        found = function(at) if np.isfinite(at).all() else [np.full(shape, np.nan) for shape in shapes]
-        return [np.array(each, dtype, order="C")[..., None].view(np.uint8) for each in found]
+    def totals(at: np.ndarray) -> list[np.ndarray]:
+        found = joint(at.astype(float), order) if np.isfinite(at).all() else map(_unknown, shapes)
+        return [np.array(each, dtype, order="C") for each in found]
+
+    if not isinstance(energies, jax.core.Tracer):  # in this thread, where progress and Ctrl-C work
+        return tuple(map(jnp.asarray, totals(np.array(energies))))
+
+    def as_bytes(raw: Any) -> list[np.ndarray]:  # JAX may call from a thread that has no float64
+        return [each[..., None].view(np.uint8) for each in totals(np.array(raw).view(dtype)[:, 0])]
 
     results = [jax.ShapeDtypeStruct((*shape, dtype.itemsize), np.uint8) for shape in shapes]
     cast = jax.lax.bitcast_convert_type
-    found = jax.pure_callback(call, results, cast(theta, np.uint8), vmap_method="sequential")
+    found = jax.pure_callback(as_bytes, results, cast(energies, np.uint8), vmap_method="sequential")
     return tuple(cast(each, dtype) for each in found)
+
+
+@_joint.defjvp
+def _joint_slope(joint: Joint, order: int, primals: Any, tangents: Any) -> Any:
+    log_z, *held = _joint(joint, order + 1, *primals)
+    slopes = (((fewer[..., None] * held[0] - more) @ tangents[0]) for fewer, more in pairwise(held))
+    return (log_z, *held[:-1]), (-held[0] @ tangents[0], *slopes)
+
+
+def _unknown(shape: tuple[int, ...]) -> np.ndarray:
+    return np.full(shape, np.nan)
 
 
 def fresh(arrays: Any) -> Any:

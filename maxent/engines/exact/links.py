@@ -9,16 +9,16 @@ never is, so every face of the hull is a set of ties "present together or not at
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property, partial
+from itertools import chain, product
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
 
 from maxent import work
-from maxent.engines.exact.lattice import implications, indicator_bounds, indicator_moments
+from maxent.engines.exact.indicators import IndicatorFamily, unions
 from maxent.engines.exact.zeta import zeta_of
 from maxent.engines.summed import Draws, Sums
 from maxent.models.model import Face
@@ -30,7 +30,6 @@ from observables.complexes.complex import Complex
 from observables.complexes.rows import subsets
 from observables.errors import TooLargeError
 from observables.terms.statistics import Statistics
-from solvers.families.family import Family, Moments
 
 
 def can_link(space: Space, stats: Statistics) -> bool:
@@ -47,9 +46,10 @@ class _Weights(NamedTuple):
     log_scale: float
 
 
-class LinkFamily(Family):
+class LinkFamily(IndicatorFamily):
     def __init__(self, n: int, matrix: np.ndarray, ties: frozenset[tuple[int, int]]) -> None:
-        self.n, self.matrix, self.ties, self.size = n, matrix, ties, matrix.shape[1]
+        super().__init__(matrix)
+        self.n, self.ties = n, ties
         self.last, self.never = 2 ** (n - 1), 2**n
         self.zeta = zeta_of(layout_of(Space(n - 1, all_vertices=False)))
         self.masks = np.array(
@@ -79,8 +79,7 @@ class LinkFamily(Family):
         deletion, alone, link = (self._totals(row) == 0 for row in broken)
         return deletion, alone, link, frozen
 
-    def weights(self, theta: np.ndarray) -> _Weights:
-        energies = self.matrix @ theta
+    def weights(self, energies: np.ndarray) -> _Weights:
         deletion, alone, link, _ = self._allowed
         own, cone = self._totals(energies[: self.last]), self._totals(energies[self.last :])
         own_low = own.min(where=deletion, initial=np.inf)
@@ -95,34 +94,47 @@ class LinkFamily(Family):
     def above(self, values: np.ndarray) -> np.ndarray:
         return self.zeta.above(values, self._allowed[3])
 
-    def held(self, weights: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
+    def held(self, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """By group, the total weight of the words that hold each subset."""
-        groups = np.zeros(len(weights), np.uint8) if groups is None else groups
         return mask_totals(self.zeta.words, weights, groups, self.masks)
 
     def log_z_and_mean(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
-        w = self.weights(theta)
+        if np.isnan((found := super().log_z_and_mean(theta))[0]):
+            raise TooLargeError("θ is too large for the exact sum at n = 7, whose weights underflow")
+        return found
+
+    def joint(self, energies: np.ndarray, order: int) -> list[Any]:
+        w = self.weights(energies)
         deletions = w.deletion * self.below(w.link.copy()) + w.alone
         if (total := deletions.sum()) < 1e-250:
-            raise TooLargeError("θ is too large for the exact sum at n = 7, whose weights underflow")
-        held = np.r_[self.held(deletions)[0], self.held(w.link * self.above(w.deletion))[0]]
-        return float(np.log(total) + w.log_scale), held / total @ self.matrix
+            return [np.full(energies.shape * j, np.nan) for j in range(order + 1)]
+        found, totals = [np.log(total) + w.log_scale], cache(partial(self._together, w, deletions))
+        for count in range(1, order + 1):
+            found.append(np.empty((2, self.last) * count))
+            for sides in product((0, 1), repeat=count):  # whether each simplex holds the last vertex
+                axes = np.argsort(np.argsort(sides, kind="stable"))
+                place = tuple(chain(*((side, slice(None)) for side in sides)))
+                found[-1][place] = totals(count - sum(sides), sum(sides)).transpose(axes) / total
+            found[-1] = found[-1].reshape(energies.shape * count)
+        return found
 
-    def moments(self, theta: np.ndarray) -> Moments:
-        w, words = self.weights(theta), self.zeta.words
-        deletions = w.deletion * self.below(w.link.copy()) + w.alone
-        if (total := deletions.sum()) < 1e-250:  # the solver backs away from this θ
-            return Moments(np.array(np.inf), *self.spread)
-        unions = self.zeta.positions(self.masks[:, None] | self.masks)
-        within_deletion = self.zeta.above(deletions)[unions]
-        within_link = self.zeta.above(w.link * self.above(w.deletion.copy()))[unions]
+    def _together(self, w: _Weights, deletions: np.ndarray, in_deletion: int, in_link: int) -> np.ndarray:
+        """The weight on which so many subsets lie in D, and so many in L, with an axis for each; D's come first."""
+        words, (own, linked) = self.zeta.words, (unions(self.masks, each) for each in (in_deletion, in_link))
+        if not in_link:
+            return self.zeta.holding(deletions.copy(), own)
 
-        def across(mask: np.uint64) -> np.ndarray:
-            return self.held(w.deletion * self.below(w.link * (words & mask == mask)))[0]
+        def given_link(mask: np.uint64) -> np.ndarray:
+            return self.zeta.holding(w.deletion * self.below(w.link * (words & mask == mask)), own)
 
-        cross = np.array(list(work.parallel(across, list(self.masks), "Summing over links")))
-        both = np.block([[within_deletion, cross.T], [cross, within_link]]) / total
-        return indicator_moments(np.log(total) + w.log_scale, both, self.matrix)
+        def given_deletion(mask: np.uint64) -> np.ndarray:
+            return self.zeta.holding(w.link * self.above(w.deletion * (words & mask == mask)), linked)
+
+        fewer, task = (linked, given_link) if in_link <= in_deletion else (own, given_deletion)
+        masks, which = np.unique(fewer, return_inverse=True)
+        totals = np.array([*work.parallel(task, list(masks), "Summing over links")])[which.ravel()]
+        totals = totals.reshape(len(totals), -1)
+        return (totals.T if fewer is linked else totals).reshape(own.shape + linked.shape)
 
     def _programme(self, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The lowest complex as 0s and 1s, and the price of each pair in `order`."""
@@ -155,13 +167,10 @@ class LinkFamily(Family):
         rows = smallest[~smallest[:, -1], :-1] @ self.matrix
         return rows.mean(axis=0), np.atleast_2d(np.cov(rows.T, bias=True))
 
-    @cached_property
-    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
-        return indicator_bounds(self, self.matrix)
-
-    def known_inequalities(self) -> Iterator[np.ndarray]:
+    @property
+    def follows(self) -> np.ndarray:
         sets = np.arange(self.never)
-        return implications(sets[:, None] & sets == sets[:, None], self.matrix)
+        return sets[:, None] & sets == sets[:, None]
 
 
 class Links(Sums):
@@ -181,7 +190,7 @@ class Links(Sums):
 
     def sampler(self, theta: np.ndarray, face: Face) -> Draws:
         family = self.family.on(face)
-        w, words, frozen = family.weights(theta), family.zeta.words, WORD(family._allowed[3])
+        w, words, frozen = family.weights(family.matrix @ theta), family.zeta.words, WORD(family._allowed[3])
         inner = family.below(w.link.copy())
         chances = np.r_[w.deletion * inner, w.alone]
 
@@ -202,7 +211,7 @@ class Links(Sums):
 
     def by_edges(self, theta: np.ndarray, face: Face) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         family = self.family.on(face)
-        w, last = family.weights(theta), family.last
+        w, last = family.weights(family.matrix @ theta), family.last
         sizes = np.bitwise_count(np.arange(last))
         spokes, edges = (family._totals(1.0 * (sizes == size)).astype(np.uint8) for size in (1, 2))
         held = np.zeros((int(edges.max()) + family.n, 2 * last))

@@ -4,7 +4,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from maxent.spaces.layout import Layout
+from maxent.spaces.layout import Layout, mask_totals
 from observables.compiled import kernel
 
 
@@ -37,6 +37,12 @@ class Zeta:
             if not frozen >> bit & 1:
                 _add(values, smaller, larger)
         return values
+
+    def holding(self, values: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """The total over the words that hold each mask. It may overwrite `values`."""
+        if masks.ndim == 1:  # for so few, a plain pass is quicker than a transform
+            return mask_totals(self.words, values, np.zeros(len(values), np.uint8), masks)[0]
+        return self.above(values)[self.positions(masks)]
 
     def positions(self, masks: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.words, masks)

@@ -159,11 +159,12 @@ def _most_entropy(model: ChainModel, layers: list[np.ndarray]) -> float:
 
 
 def _most_log_z(phase: Phase, hamiltonian: Hamiltonian) -> float:
-    entropy = max(_most_entropy(phase.model, chain.layers()) for chain in phase.chains[:2])
+    """A chain's present complex may be an unusually sparse one, so the phase's mean count is tried too."""
+    model = phase.model
+    entropy = max(_most_entropy(model, chain.layers()) for chain in phase.chains[:2])
+    entropy = max(entropy, log_choose(model.capacity, round(phase.count)) + np.log1p(model.capacity))
     entropy += phase.rival.arrangements if phase.rival else 0
-    return 1.1 * entropy - _energy(
-        hamiltonian, phase.records
-    )  # a tenth more, since counts vary within a phase
+    return 1.1 * entropy - _energy(hamiltonian, phase.records)  # a tenth more, since counts vary in a phase
 
 
 def _refusal(major: Phase, rival: Rival, gap: float, verb: str) -> ConvergenceError:

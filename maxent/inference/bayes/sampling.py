@@ -61,7 +61,7 @@ def posterior(
         raise InputError("give prior_sd or log_prior, not both")
     length, names = -(-whole_number(count, "count", _LEAST_COUNT) // CHAINS), fit.stats.names
     work.require_room(count, 8 * len(names))
-    if fit.gathered(held).notna().all():
+    if fit.gathered(lambda each: held(each).mask).all():
         raise InputError("every θ is fixed, so there is nothing for a posterior to say")
     sizes = [each.stats.size for each in fit.estimates]
     places = np.split(np.arange(len(names)), np.cumsum(sizes)[:-1])
@@ -103,7 +103,7 @@ def _sampled(
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, str]:
     """The user's θ by chain and draw, and the method. The prior is a function, or the sds of normals."""
-    given = np.concatenate([*map(held, estimates)])[order]
+    given = np.concatenate([held(each).values for each in estimates])[order]
     if not (size := int(np.isnan(given).sum())):
         return np.tile(given, (CHAINS, length, 1)), ""
     _refuse_past(size, EXCHANGE if any(each.is_sampled for each in estimates) else NUTS)

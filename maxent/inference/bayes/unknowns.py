@@ -13,6 +13,7 @@ from maxent.estimation.estimate import Estimate
 from maxent.models.model import standardised
 from maxent.models.problem import Group, Problem
 from observables.errors import InputError
+from solvers.holding import Held
 
 
 class Affine(NamedTuple):
@@ -67,27 +68,27 @@ class Unknowns:
         )
 
 
-def held(estimate: Estimate) -> np.ndarray:
-    """The value of each component that the fit was given; NaN for a free one."""
+def held(estimate: Estimate) -> Held:
+    """What the fit was given, if a posterior can take it."""
     if estimate.problem.decays:
         raise InputError("a posterior takes each decay as given: fit again without estimate=True")
-    values = estimate.problem.holding.values
-    for name in estimate.stats.names[np.isinf(values)]:
+    holding = estimate.problem.holding
+    for name in estimate.stats.names[np.isinf(holding.values)]:
         raise InputError(
             f"a posterior needs a finite θ, but {name} is fixed at infinity; give it a large value"
         )
-    return values
+    return holding
 
 
 def _layer(estimate: Estimate) -> Unknowns:
     """Without the fit's face, since the prior keeps θ finite; and without its ties, since each vertex has its own θ."""
-    values, problem = held(estimate), estimate.problem
-    free = np.isnan(values)
+    holding, problem = held(estimate), estimate.problem
+    free = ~holding.mask
     models = [replace(each, face=(), ties=None, basis=None) for each in problem.models]
     if free.all():  # a basis would mix held components with free ones
         models = standardised(models)
     reduced = Problem(problem.with_models(models).groups, problem.target).reduced
-    inner, basis = Affine(np.eye(len(free))[:, free], np.nan_to_num(values)), models[0].basis
+    inner, basis = Affine(np.eye(len(free))[:, free], holding.applied(np.zeros(len(free)))), models[0].basis
     return Unknowns(
         [Part(group, inner, estimate.is_sampled) for group in reduced.groups],
         reduced.target[free],

@@ -73,6 +73,9 @@ def test_zeta_transforms(sums):
     rows = np.array([stats.value(c) for c in COMPLEXES])
     thetas = np.random.default_rng(2).normal(0, 0.5, (2, stats.size))
     assert_moments(family.log_z, rows, thetas[0])
+    centred = rows - brute(rows, thetas[0])[1]
+    third = np.einsum("s,si,sj,sk->ijk", softmax(-rows @ thetas[0]), centred, centred, centred)
+    np.testing.assert_allclose(jax.jit(jax.hessian(jax.grad(family.log_z)))(thetas[0]), -third, atol=1e-13)
     targets = np.array([brute(rows, thetas[0])[1], [0.2] * 6 + [0.3] * 4])
     found = jax.jit(jax.vmap(theta_function(family)))(targets)
     np.testing.assert_allclose(found[0], thetas[0], atol=1e-9)
