@@ -64,7 +64,7 @@ class FittedLayer:
 
     dim: int
     model: Model
-    """Its space is that of the data, and is replaced for each skeleton."""
+    """Its space is that of all the layers, and is narrowed for each skeleton."""
     theta: np.ndarray
     fitted: Law | None = None
     """For the lowest layer, whose skeleton never changes, the fit's own law."""
@@ -72,8 +72,7 @@ class FittedLayer:
     def given(self, c: Complex) -> Law:
         if self.fitted:
             return self.fitted
-        below = c.skeleton(self.dim - 1) if self.dim else self.model.stats.frame.example
-        space = Space.around(below, self.dim - 1, self.dim)
+        space = self.model.space.above(c, self.dim - 1, self.dim)
         return law_for(replace(self.model, space=space), self.theta, tie=self.dim == 1)
 
     def draw(self, lower: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:

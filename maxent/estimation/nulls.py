@@ -40,7 +40,7 @@ class Coins:
     def of(cls, estimate: Estimate, layer: int | None) -> Coins | None:
         """Judged by the weights that the terms offer, however they are written."""
         stats, models = estimate.stats, estimate.problem.models
-        if not all(map(IndependentEngine.suits, models)):
+        if not all(map(IndependentEngine.suits, models)) or any(each.by_complex for each in stats.by_term):
             return None
         n, dim = (
             len(stats.frame.labels),
@@ -125,10 +125,10 @@ class Nulls:
         built: dict[Hashable, Distribution] = {}
         found = []
         for space, c in zip(self.observed.spaces, self.observed.complexes, strict=True):
-            base = c.skeleton(kept) if kept >= 0 else space.base
-            if (id(space), base) not in built:
-                built[id(space), base] = self._layered(space, c, Space.around(base, kept, self.layers[-1]))
-            found.append(built[id(space), base])
+            own = space.above(c, kept, self.layers[-1])
+            if (id(space), own) not in built:
+                built[id(space), own] = self._layered(space, c, own)
+            found.append(built[id(space), own])
         return found
 
     def _layered(self, whole: Space, c: Complex, space: Space) -> Distribution:
@@ -137,21 +137,24 @@ class Nulls:
             for dim, each in zip(self.layers or (), self.estimates, strict=True)
             if dim > space.fixed_dim
         ]
-        if self.is_per_simplex and len(layers) == len(self.estimates):
+        if self.is_per_simplex and len(layers) == len(self.estimates) and not space.bounds:
             return self._per_simplex(whole)
-        is_delta = space.fixed_dim == 0 and all(self.is_kahle(each) for _, each in layers)
-        first = None if is_delta else _own_law(layers[0][1], c.skeleton(layers[0][0]))
+        is_delta = (
+            space.fixed_dim == 0 and not space.bounds and all(self.is_kahle(each) for _, each in layers)
+        )
+        first = None if is_delta else _own_law(layers[0][1], space.above(c, space.fixed_dim, layers[0][0]), c)
         if first and len(layers) == 1:
             return self.delta.exponential.of(first)
         built: list[Any] = []
         for dim, each in layers:
-            if self.is_kahle(each):
+            if self.is_kahle(each) and not space.bounds.limits(dim):
                 # A layer that had no candidate tells nothing about filling, so it stays empty.
                 built.append(UniformLayer(dim, space.n, np.nan_to_num(self.coins[each].p[0]), each.stats))
             else:
                 face = [1.0 * each.idle] * bool(each.idle.any()) + [*each.laws[0].model.face]
                 model = replace(
                     each.problem.model,
+                    space=space,
                     stats=stats_on(whole, c, each.stats.terms, dim),
                     face=face,
                     ties=None,
@@ -171,11 +174,14 @@ class Nulls:
         return self.delta(space.base.labels, p, max_dim=space.max_dim, attributes=space.base.attributes)
 
 
-def _own_law(estimate: Estimate, c: Complex) -> Law:
-    """The law of the group in which this complex was observed."""
-    pairs = zip(estimate.problem.groups, estimate.laws, strict=True)
+def _own_law(estimate: Estimate, space: Space, c: Complex) -> Law:
+    """The law of the group in which this complex was observed, on this layer's space."""
+    c, pairs = c.skeleton(space.max_dim), zip(estimate.problem.groups, estimate.laws, strict=True)
     found = (
-        law for group, law in pairs if any(c == each and _same_attributes(c, each) for each in group.observed)
+        law
+        for group, law in pairs
+        if group.model.space == space
+        and any(c == each and _same_attributes(c, each) for each in group.observed)
     )
     return next(found, estimate.laws[0])
 

@@ -65,8 +65,7 @@ class Observed:
             if layer is not None:
                 if layer and c.dim < 0:
                     continue
-                below = c.skeleton(layer - 1) if layer else space.base
-                c, space = c.skeleton(layer), Space.around(below, layer - 1, layer)
+                c, space = c.skeleton(layer), space.above(c, layer - 1, layer)
             groups.setdefault((key, space), (space, stats, []))[2].append(c)
         first, *others = measured.values()
         if any(not stats.names.equals(first.names) for stats in others):
@@ -84,9 +83,10 @@ class Observed:
         if space.flag or space.where or space.margins:
             raise InputError(f"a layered fit fills each dimension freely, so it cannot use the {space}")
         found: dict[int, list[Term]] = {}
+        lowest = min(each.fixed_dim for each in self.spaces) + 1
         for term in self.split(terms):
             reads = space.max_dim if term.reads is None else term.reads
-            found.setdefault(min(max(reads, space.fixed_dim + 1), max(space.max_dim, 1)), []).append(term)
+            found.setdefault(min(max(reads, lowest), max(space.max_dim, 1)), []).append(term)
         for dim in range(min(found), max(found)):
             if dim not in found:
                 raise InputError(

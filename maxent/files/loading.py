@@ -22,6 +22,7 @@ from maxent.models.conditioning import Step
 from maxent.models.model import Model
 from maxent.models.problem import Group, Problem
 from maxent.models.taper import Taper
+from maxent.spaces.bounds import Bounds
 from maxent.spaces.space import Space
 from observables.complexes.complex import Complex
 from observables.complexes.labels import label_array, label_index
@@ -142,6 +143,7 @@ def _space(saved: dict[str, Any], passed: dict[str, Term]) -> Space:
         saved["max_dim"],
         saved["flag"],
         saved["where"] and _own(saved["where"], passed),
+        Bounds(len(labels), *(schema.rows_by_dim(saved.get(key, [])) for key in ("forced", "listed"))),
     )
 
 

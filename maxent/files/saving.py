@@ -40,7 +40,9 @@ def save(fit: Result, path: str | PathLike[str]) -> None:
             "estimates": [_estimate(each) for each in fit.estimates],
         }
     )
-    is_new = spaces[0].margins or any(each.problem.held is not None for each in fit.estimates)
+    is_new = any(each.margins or each.bounds for each in spaces) or any(
+        each.problem.held is not None for each in fit.estimates
+    )
     versions = {name: version(name) for name in ("simplicial-maxent", "numpy", "numba", "jax")}
     try:
         document = {
@@ -78,6 +80,9 @@ def _space(space: Space) -> dict[str, Any]:
             for name, column in attributes.items()
         ]
     )
+    extra: dict[str, Any] = {"facets": _simplices(space.frame.example, space)} if space.margins else {}
+    if bounds := space.bounds:
+        extra |= {"forced": schema.by_dim(bounds.forced), "listed": schema.by_dim(bounds.listed)}
     return {
         "vertices": space.base.labels,
         "attributes": columns,
@@ -86,7 +91,7 @@ def _space(space: Space) -> dict[str, Any]:
         "max_dim": space.max_dim,
         "flag": space.flag,
         "where": space.where and space.where.name,
-    } | ({"facets": _simplices(space.frame.example, space)} if space.margins else {})
+    } | extra
 
 
 def _estimate(estimate: Estimate) -> dict[str, Any]:

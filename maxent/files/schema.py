@@ -5,7 +5,7 @@ Keys are spelled out here and nowhere else, so that renaming an attribute cannot
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +38,14 @@ def layers(simplices: list[Any]) -> list[np.ndarray]:
         np.array(rows, VERTEX).reshape(-1, len(rows[0]) if rows else dim + 1)
         for dim, rows in enumerate(simplices)
     ]
+
+
+def by_dim(rows: Mapping[int, np.ndarray]) -> list[dict[str, Any]]:
+    return [{"dim": dim, "simplices": each} for dim, each in rows.items()]
+
+
+def rows_by_dim(saved: list[dict[str, Any]]) -> dict[int, np.ndarray]:
+    return {each["dim"]: np.array(each["simplices"], VERTEX).reshape(-1, each["dim"] + 1) for each in saved}
 
 
 def _pair(values: Any) -> tuple[np.ndarray, ...]:

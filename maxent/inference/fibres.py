@@ -40,7 +40,7 @@ class Case:
 
     @cached_property
     def rows(self) -> np.ndarray:
-        return self.space.frame.numbered(self.data, self.data.rows(self.dim))
+        return self.space.bounds.free(self.space.frame.numbered(self.data, self.data.rows(self.dim)))
 
     @cached_property
     def positions(self) -> np.ndarray:
@@ -60,7 +60,7 @@ class Case:
 
     def grown(self, rows: np.ndarray, upper: Sequence[Layer], rng: np.random.Generator) -> Complex:
         """The complex with these rows as the layer, and fresh draws of the layers above."""
-        layers = [*map(self.space.base.rows, range(self.dim)), rows]
+        layers = [*map(self.space.base.rows, range(self.dim)), self.space.bounds.with_kept(rows)]
         for layer in upper:
             if len(layers[-1]) <= len(layers):  # too few faces for any candidate
                 break
@@ -91,6 +91,8 @@ def fibre_of(
     stats, dim = cases[0].stats, max(case.dim for case in cases)
     try:
         if any(stats.per_vertex[place].any() for part, place in stats.weights if part.dim == dim):
+            if any(case.space.bounds for case in cases):
+                return None
             if len(cases) > 1 and (not model.is_linear or any(case.dim < dim for case in cases)):
                 return (
                     None  # a taper weighs each complex's own statistics, which exchanges between them change

@@ -90,6 +90,7 @@ def _sample_spaces(fit: Result) -> list[tuple[Any, ...]]:
             min(space.max_dim, top),
             space.flag,
             space.where,
+            space.bounds.key,
             space.margins and space.margins.key,
         )
         for space in fit.spaces

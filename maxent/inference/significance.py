@@ -96,8 +96,7 @@ class _Null:
         for c, space in zip(self.trial.complexes, self.fit.spaces, strict=True):
             stats = measured[id(space)]
             if self.kept is not None:
-                below = c.skeleton(self.kept) if self.kept >= 0 else space.base
-                space = Space.around(below, self.kept, self.lowest)
+                space = space.above(c, self.kept, self.lowest)
             cases.append(Case(c, space, stats))
         return cases
 

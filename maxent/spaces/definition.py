@@ -11,10 +11,13 @@ import numpy as np
 import pandas as pd
 
 from maxent.console import printable
+from maxent.spaces.bounds import Bounds
 from maxent.spaces.margins import Margins
 from observables.complexes.complex import Complex
-from observables.complexes.labels import label_array
-from observables.errors import InputError, TooLargeError, is_collection, whole_number, yes_or_no
+from observables.complexes.labels import label_array, overlaid
+from observables.complexes.rows import no_rows
+from observables.complexes.sets import without
+from observables.errors import InputError, TooLargeError, is_collection, require, whole_number, yes_or_no
 from observables.terms.term import Frame, Term, as_terms
 
 MAX_VERTICES = 100_000_000
@@ -27,6 +30,8 @@ class Definition:
     """The vertices, with the skeleton that every member shares."""
     fixed_dim: int
     """The dimension up to which members agree with `base`: -1 if even vertices may be absent."""
+    bounds: Bounds
+    """Above that skeleton, the simplices that members must have and those that they may."""
     margins: Margins | None = None
     """In a configuration space, what the members' facets have in common."""
     states_attributes = False
@@ -61,12 +66,58 @@ class Definition:
 
     @classmethod
     def given(cls, c: Complex, dim: int, max_dim: int | None = None) -> Self:
-        """The complexes that share the `dim`-skeleton of `c`. On a full skeleton this is 𝒴_d."""
+        """The complexes between the `dim`-skeleton of `c` and all that it can hold. On a full skeleton this is 𝒴_d."""
         if not isinstance(c, Complex):
             raise InputError(f"Space.given takes a Complex; got {type(c).__name__}")
         if max_dim is not None:
             whole_number(max_dim, "max_dim", whole_number(dim, "dim"))
         return cls.around(c.skeleton(dim), dim, max_dim)
+
+    @classmethod
+    def between(cls, lower: Complex | None, upper: Complex | None, max_dim: int | None = None) -> Self:
+        """The complexes that hold `lower` and lie in `upper`; either may be None. Each has all the vertices.
+
+        Both are cut to `max_dim`, which is by default the dimension of `upper`.
+        """
+        given = [c for c in (upper, lower) if c is not None]
+        for c in given or [None]:
+            require(isinstance(c, Complex), "Space.between takes two complexes, or one and None", c)
+        everyone, n = given[0].labels, len(given[0].labels)
+        if not n:
+            raise InputError("a space needs at least one vertex")
+        top = (upper.dim if upper else n - 1) if max_dim is None else whole_number(max_dim, "max_dim")
+        least = (Complex() if lower is None else lower.skeleton(top)).with_vertices(everyone)
+        if len(least.labels) > n:
+            stray = Frame(given[0], 0).index.get_indexer(least.labels).argmin()
+            raise InputError(f"lower must lie in upper, which lacks its vertex {least.vertices[stray]!r}")
+        listed = {}
+        for dim in range(1, min(top, upper.dim + 1) + 1) if upper else ():
+            for simplex in least.named(without(least.rows(dim), given[0].rows(dim), n)[:1]):
+                raise InputError(f"lower must lie in upper, which lacks its simplex {simplex}")
+            if given[0].f(dim) < given[0].phi(dim):
+                listed[dim] = without(given[0].rows(dim), least.rows(dim), n)
+        tables = [c.attributes for c in given[::-1] if c.dim >= 0 and c.attributes is not None]
+        return cls.above_least(
+            least.with_attributes(overlaid(tables, everyone) if tables else None), listed, top
+        )
+
+    @classmethod
+    def above_least(
+        cls, least: Complex, listed: Mapping[int, np.ndarray], max_dim: int, flag: bool = False
+    ) -> Self:
+        """The complexes that hold `least`, and add only the `listed` rows in the dimensions that have a list."""
+        top = min(max_dim, 1) if flag else max_dim
+        bounds = Bounds(len(least.labels), dict(enumerate(least.layers(top))), listed)
+        choosing = (dim for dim in range(min(top, least.dim + 1)) if bounds.count(least.rows(dim)))
+        fixed_dim = next(choosing, max_dim)
+        return cls.around(
+            least.skeleton(fixed_dim),
+            fixed_dim,
+            max_dim,
+            flag,
+            None,
+            bounds.above(least.rows(fixed_dim), top),
+        )
 
     @classmethod
     def configuration(cls, c: Complex) -> Self:
@@ -79,15 +130,32 @@ class Definition:
 
     @classmethod
     def around(
-        cls, base: Complex, fixed_dim: int, max_dim: int | None, flag: bool = False, where: Any = None
+        cls,
+        base: Complex,
+        fixed_dim: int,
+        max_dim: int | None,
+        flag: bool = False,
+        where: Any = None,
+        bounds: Bounds | None = None,
     ) -> Self:
         """A space from its parts; `base` must already be cut to `fixed_dim`."""
         space = cls.__new__(cls)
         space._hold(base, fixed_dim, max_dim, flag, where)
+        space.bounds = bounds or space.bounds
         return space
 
+    def above(self, c: Complex, dim: int, top: int) -> Self:
+        """The members that share the `dim`-skeleton of the member `c`, cut to dimension `top`."""
+        if dim < 0:
+            return self.around(self.base, -1, top)
+        forced, listed = dict(self.bounds.forced), dict(self.bounds.listed)
+        for shared in range(dim + 1, min(self.fixed_dim, top) + 1):
+            forced[shared], listed[shared] = self.base.rows(shared), no_rows(shared)
+        bounds = Bounds(self.n, forced, listed).above(c.rows(dim), top)
+        return self.around(c.skeleton(dim), dim, top, bounds=bounds)
+
     def _hold(self, base: Complex, fixed_dim: int, max_dim: int | None, flag: bool, where: Any) -> None:
-        self.base, self.n = base, len(base.labels)
+        self.base, self.n, self.bounds = base, len(base.labels), Bounds(len(base.labels))
         if not self.n:
             raise InputError("a space needs at least one vertex")
         if where is not None and not callable(where):
@@ -113,9 +181,28 @@ class Definition:
     @property
     def symmetric(self) -> bool:
         """Whether relabelling a member gives a member, leaving `where` aside."""
-        if self.margins:
+        if self.margins or self.bounds:
             return False
         return self.fixed_dim < 1 or self.base.f(self.fixed_dim) == comb(self.n, self.fixed_dim + 1)
+
+    @cached_property
+    def capacity(self) -> int:
+        """How many simplices of the lowest free dimension may come and go."""
+        if not self.free_dims:
+            return 0
+        return (
+            self.bounds.count(self.base.rows(self.fixed_dim))
+            if self.bounds
+            else self.base.phi(self.fixed_dim + 1)
+        )
+
+    @cached_property
+    def least(self) -> Complex:
+        """The member that lies in all the others."""
+        if not self.bounds.forced:
+            return self.base if self.all_vertices else Complex()
+        layers = self.bounds.raised(self.base.layers())
+        return self.completed(Complex.from_rows(self.base.labels, layers, self._attributes))
 
     @cached_property
     def frame(self) -> Frame:
@@ -145,7 +232,7 @@ class Definition:
 
     def with_attributes(self, attributes: pd.DataFrame | None) -> Self:
         base = self.base.with_attributes(attributes)
-        space = self.around(base, self.fixed_dim, self.max_dim, self.flag, self.where)
+        space = self.around(base, self.fixed_dim, self.max_dim, self.flag, self.where, self.bounds)
         space.margins = self.margins
         return space
 
@@ -180,6 +267,8 @@ class Definition:
             return f"its dimension is {c.dim}, above max_dim={self.max_dim}"
         if self.fixed_dim > 0 and c.skeleton(self.fixed_dim) != self.base:
             return f"its {self.fixed_dim}-skeleton is not the given one"
+        if objection := self.bounds.objection(c):
+            return objection
         if self.flag and any(c.f(d) != c.phi(d) for d in range(2, min(c.dim + 1, self.max_dim) + 1)):
             return "it is not a flag complex: some clique is hollow"
         if self.where and not self.where.expand(self.frame).value(self.adopt(c)).all():
@@ -197,6 +286,7 @@ class Definition:
             self.max_dim,
             self.flag,
             self.where,
+            self.bounds.key,
             self.margins and self.margins.key,
         )
 
@@ -219,6 +309,10 @@ class Definition:
         text = f"{kind} on {'' if self.all_vertices else 'any subset of '}{self.n:,} vertices"
         if self.fixed_dim > 0:
             text += f" with a given {self.fixed_dim}-skeleton"
+        if self.bounds.forced:
+            text += f", holding {sum(map(len, self.bounds.forced.values())):,} given simplices"
+        if self.bounds.listed:
+            text += ", within a given complex"
         return printable(text + (f", where {self.where.name} holds" if self.where else ""))
 
     def __repr__(self) -> str:

@@ -1,7 +1,6 @@
 """A small space as 64-bit words, with a bit for each simplex that is free to be present or absent."""
 
 from functools import cached_property, lru_cache
-from math import comb
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +9,7 @@ from maxent.spaces.definition import Definition
 from observables.compiled import kernel
 from observables.complexes.complex import Complex
 from observables.complexes.filling import face_positions
+from observables.complexes.rows import locate
 from observables.errors import TooLargeError
 from observables.terms.statistics import Statistics
 
@@ -27,7 +27,12 @@ class Layout:
     def __init__(self, space: Definition) -> None:
         self.space, self.full = space, _fullest(space)
         dims = range(self.full.dim + 1)
-        free = [(d, i) for d in dims if d in space.free_dims for i in range(self.full.f(d))]
+        free = [
+            (d, i)
+            for d in dims
+            if d in space.free_dims
+            for i in np.flatnonzero(locate(space.bounds.kept(d), self.full.rows(d), space.n) < 0).tolist()
+        ]
         free.sort(key=lambda place: self.full.rows(place[0])[place[1], ::-1].tolist())
         self.simplices = [self.full.rows(d)[i] for d, i in free]
         """The simplex of each bit."""
@@ -99,10 +104,10 @@ def _fullest(space: Definition) -> Complex:
     full, bits = space.base, 0 if space.all_vertices else space.n
     for dim in range(max(space.fixed_dim, 0) + 1, space.max_dim + 1):
         if dim in space.free_dims:
-            bits += comb(space.n, 2) if dim == 1 else full.phi(dim)
+            bits += space.bounds.count(full.rows(dim - 1))
         if bits > 64 or full.dim < dim - 1:
             break
-        full = full.filled(dim)
+        full = full.with_layer(space.bounds.filled(full.rows(dim - 1)))
     if bits > 64:
         raise TooLargeError(f"the {space} have more than 64 free simplices, too many to list")
     return full

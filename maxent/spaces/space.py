@@ -35,8 +35,7 @@ class Space(Definition):
         if self.margins:
             return len(self.margins.members())
         if len(self.free_dims) < 2 and not self.where:
-            bits = sum(self.base.phi(dim) for dim in self.free_dims)
-            if bits > _MAX_SIZE_BITS:
+            if (bits := self.capacity) > _MAX_SIZE_BITS:
                 raise TooLargeError(f"the space has 2^{bits:,} members, too long a number to write out")
             return 2**bits
         graphs = self.max_dim <= 2 or self.flag

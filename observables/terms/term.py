@@ -144,6 +144,8 @@ class Statistic:
     """For a component per vertex: from each vertex's class and the classes' names, the sums over classes."""
     decay: float | None = None
     """For a decay that is to be fitted, where it now stands. The second component is the first one's derivative."""
+    by_complex: bool = False
+    """Whether its weights differ between pooled complexes, so that one's say nothing of another's."""
     homology: int | None = None
     """For a Betti number, its dimension."""
     nonnegative: bool = False

@@ -21,6 +21,7 @@ LIMITS = (
     "Exact sums reach n = 5 for any term; n = 6 for a, b and symmetric functions; n = 7 for f and phi, or for a; "
     "n = 10 for f and phi up to dimension 2; and about 25 free simplices on a given skeleton"
 )
+_QUICK_CALLS, _SIMPLICES_PER_CALL = 2**14, 500  # between bounds, chains are quicker than more calls
 
 
 class ExactEngine(SummedEngine):
@@ -34,9 +35,16 @@ class ExactEngine(SummedEngine):
     @classmethod
     def suits(cls, model: Model, asked: bool) -> bool:
         """A function is called on a given skeleton millions of times only on request."""
-        space = model.space
-        patient = asked or space.where or model.stats.linear or space.fixed_dim < 1
-        return bool(patient) or 2 ** layout_of(space).widest <= MAX_CALLS
+        space, stats = model.space, model.stats
+        if asked or space.where or stats.linear:
+            return True
+        if not space.bounds:
+            return space.fixed_dim < 1 or 2 ** layout_of(space).widest <= MAX_CALLS
+        layout, is_compiled = layout_of(space), all(each.weights or each.change for each in stats.by_term)
+        calls = (_QUICK_CALLS if is_compiled else MAX_CALLS) / (
+            1 + sum(layout.full.f_vector) / _SIMPLICES_PER_CALL
+        )
+        return 2**layout.widest <= calls and len(layout.words) <= calls
 
 
 def _sums(space: Space, stats: Statistics) -> Sums:

@@ -33,7 +33,7 @@ from observables.terms.statistics import Statistics
 
 
 def can_link(space: Space, stats: Statistics) -> bool:
-    plain = not (space.where or space.flag or space.fixed_dim > 0)
+    plain = not (space.where or space.flag or space.bounds or space.fixed_dim > 0)
     return plain and stats.linear and not any(part.boundary for part, _ in stats.weights)
 
 

@@ -15,7 +15,6 @@ from maxent.engines.interface import Solved
 from maxent.engines.summed import Draws, SummedEngine, Sums
 from maxent.models.model import Face, Model
 from maxent.spaces.space import Space
-from observables.complexes.complex import Complex
 from observables.terms.statistics import Statistics
 from solvers.families.family import Family
 
@@ -56,7 +55,7 @@ class Independent(Sums):
     def __init__(self, space: Space, stats: Statistics) -> None:
         self.space, self.kinds = space, kinds_of(space, stats)
         self.weights = stats.weight_matrix(stats.frame.numbered(space.base, self.kinds.examples))
-        self.offset = stats.value(space.base if space.all_vertices else Complex())
+        self.offset = stats.value(space.least)
 
     @cached_property
     def family(self) -> Logistic:  # type: ignore[override]
@@ -68,7 +67,8 @@ class Independent(Sums):
     def sampler(self, theta: np.ndarray, face: Face) -> Draws:
         chances, space = fill_chances(self.weights, theta, face), self.space
         return lambda count, rng: [
-            space.completed(space.base.with_layer(self.kinds.draw(chances, rng))) for _ in range(count)
+            space.completed(space.base.with_layer(space.bounds.with_kept(self.kinds.draw(chances, rng))))
+            for _ in range(count)
         ]
 
 

@@ -10,7 +10,7 @@ from observables.compiled import kernel, random_stream, uniform
 from observables.complexes.closure import MAX_ENTRIES
 from observables.complexes.filling import candidates
 from observables.complexes.labels import joint_codes
-from observables.complexes.rows import VERTEX, unique_rows
+from observables.complexes.rows import VERTEX, locate, unique_rows
 from observables.errors import TooLargeError
 from observables.terms.statistics import Statistics
 
@@ -32,11 +32,15 @@ def kinds_of(space: Space, stats: Statistics) -> Kinds:
     varying = [
         part for part, _ in stats.weights if part.dim == dim and not part.boundary and part.constant is None
     ]
+    if dim in space.bounds.listed:
+        return Listed(space)
     if dim > space.max_dim or (dim and not varying):
-        return AllAlike(space)
-    if dim == 1 and (types := vertex_types(stats, dim)) is not None:
-        return Blocks(pd.factorize(types[stats.frame.numbered(space.base, np.arange(space.n))])[0])
-    return Listed(space)
+        kinds: AllAlike | Blocks = AllAlike(space)
+    elif dim == 1 and (types := vertex_types(stats, dim)) is not None:
+        kinds = Blocks(pd.factorize(types[stats.frame.numbered(space.base, np.arange(space.n))])[0])
+    else:
+        return Listed(space)
+    return Unforced(kinds, space) if space.bounds else kinds
 
 
 def vertex_types(stats: Statistics, dim: int) -> np.ndarray | None:
@@ -65,13 +69,33 @@ class AllAlike(Kinds):
     def draw(self, chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return candidates(self.lower, self.n, chances.sum(), rng)
 
+    def counts(self, rows: np.ndarray) -> np.ndarray:
+        """How many of these candidates are of each kind."""
+        return np.full(len(self.sizes), len(rows))
+
+
+class Unforced(Kinds):
+    """Other kinds, less the simplices that every member has."""
+
+    def __init__(self, kinds: "AllAlike | Blocks", space: Space) -> None:
+        self.kinds, self.bounds = kinds, space.bounds
+        left = kinds.sizes - kinds.counts(space.bounds.kept(space.fixed_dim + 1))
+        self.used = left > 0
+        self.examples, self.sizes = kinds.examples[self.used], left[self.used]
+
+    def draw(self, chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        every = np.zeros(len(self.used))
+        every[self.used] = chances
+        return self.bounds.free(self.kinds.draw(every, rng))
+
 
 class Listed(Kinds):
     """Every candidate is a kind of its own."""
 
     def __init__(self, space: Space) -> None:
-        _check(space.base.phi(space.fixed_dim + 1), "candidates")
-        self.examples = space.base.candidates(space.fixed_dim + 1)
+        _check(space.capacity, "candidates")
+        base, dim = space.base, space.fixed_dim
+        self.examples = space.bounds.choices(base.rows(dim)) if space.all_vertices else base.rows(0)
         self.sizes = np.ones(len(self.examples))
 
     def draw(self, chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -95,7 +119,11 @@ class Blocks(Kinds):
         self.pairs, self.sizes = np.column_stack([first, second])[sizes > 0], sizes[sizes > 0].astype(float)
         places = self.starts[self.pairs]
         places[:, 1] += self.pairs[:, 0] == self.pairs[:, 1]
-        self.examples = np.sort(self.members[places], axis=1)
+        self.examples, self.types = np.sort(self.members[places], axis=1), types
+
+    def counts(self, rows: np.ndarray) -> np.ndarray:
+        found = locate(self.pairs, np.sort(self.types[rows], axis=1), len(self.starts))
+        return np.bincount(found, minlength=len(self.pairs))
 
     def draw(self, chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         expected, stream = chances @ self.sizes, random_stream(rng)

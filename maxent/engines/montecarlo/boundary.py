@@ -137,7 +137,7 @@ class Hull:
     def _can_leave(self, side: Inequality) -> bool:
         """Whether some complex is off the side; if none is, its statistics are just dependent."""
         direction, models = side.direction, self.models
-        if not direction[~models[0].lowest_only].any():
+        if not direction[~_lowest(models).lowest_only].any():
             return any(leaning(each.reference.weights, direction).any() for each in models)
         if not self._heights(direction).any():
             states = [
@@ -235,6 +235,11 @@ def _pushed(
     yield np.reshape([each.x for each in rivals if each.layers], (-1, len(unit)))
 
 
+def _lowest(models: Sequence[ChainModel]) -> ChainModel:
+    """Of pooled spaces, one may share more of its skeleton than another."""
+    return min(models, key=lambda each: each.lowest)
+
+
 def _heights(gaps: np.ndarray, direction: np.ndarray) -> np.ndarray:
     heights = gaps @ direction
     return heights * (abs(heights) > 100 * _ROUNDING * (abs(gaps) @ abs(direction)))
@@ -252,7 +257,7 @@ def _independent_sides(
     held: np.ndarray,
 ) -> list[Inequality]:
     """Those of the terms that weigh only the lowest free simplices, which can be chosen freely."""
-    own, names = models[0].lowest_only & ~held, models[0].stats.names
+    own, names = _lowest(models).lowest_only & ~held, models[0].stats.names
     if own.sum() < 2:
         return []
     families = [each.reference for each in models]
@@ -280,7 +285,7 @@ def _counting_sides(
 
     Raises InfeasibleError if the target violates one.
     """
-    model, stats = models[0], models[0].stats
+    model, stats = _lowest(models), models[0].stats
     axes, names = np.eye(stats.size), list(stats.names)
     sides = [
         Inequality(axes[k], 0.0)
@@ -292,7 +297,10 @@ def _counting_sides(
         (part.dim, part.boundary): axes[place.start] / part.constant
         for _, each, place in stats
         for part in each.weights or ()
-        if len(each.weights or ()) == 1 and part.constant and part.dim - part.boundary >= model.lowest
+        if len(each.weights or ()) == 1
+        and part.constant
+        and not each.by_complex
+        and part.dim - part.boundary >= model.lowest
     }
     if margins := model.space.margins:
         is_constant = stats.by_component(lambda each: each.symmetric and each.on_facets is not None)
@@ -304,8 +312,12 @@ def _counting_sides(
         sides += [Inequality(-axes[k], -ceilings[k]) for k in np.flatnonzero(np.isfinite(ceilings))]
     n, checked = max(each.space.n for each in models), []
     for (dim, boundary), axis in counts.items():
+        least = 0.0 if boundary else float(np.dot(copies, [each.space.least.f(dim) for each in models]))
+        if least:
+            sides.append(Inequality(axis, least))
         if dim == model.lowest:
-            sides.append(Inequality(-axis, -float(np.dot(copies, [each.capacity for each in models]))))
+            room = np.dot(copies, [each.capacity * (each.lowest == dim) for each in models])
+            sides.append(Inequality(-axis, -least - float(room)))
         checked.append(
             Inequality(-axis, -float(np.dot(copies, [comb(each.space.n, dim + 1) for each in models])))
         )

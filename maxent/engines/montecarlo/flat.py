@@ -29,7 +29,6 @@ from maxent.engines.montecarlo.convergence import Convergence
 from maxent.engines.montecarlo.draws import PhaseState
 from maxent.engines.montecarlo.samples import Samples
 from maxent.models.problem import Problem
-from observables.complexes.filling import candidates
 from solvers.diagnostics import mean_variance
 from solvers.errors import ConvergenceError, InfeasibleError
 from solvers.families.samples import Mixture, Sample, pooled_table, total_mean
@@ -40,14 +39,14 @@ def fullest(model: ChainModel) -> list[np.ndarray] | None:
     """The layers that chains hold of the fullest complex; None if a walk to it would take too long."""
     if not model.compiled or not 0 < model.capacity <= FLAT.most_lowest:
         return None
-    layers, n = random_layers(model, 1, np.random.default_rng(0)), len(model.stats.frame.labels)
+    layers = random_layers(model, 1, np.random.default_rng(0))
     while len(layers) < model.dims.stop and walk_length(model, layers) <= FLAT.most_simplices:
-        layers.append(candidates(layers[-1], n))
+        layers.append(model.bounds.filled(layers[-1]))
     return layers if walk_length(model, layers) <= FLAT.most_simplices else None
 
 
 def walk_length(model: ChainModel, layers: list[np.ndarray]) -> int:
-    return sum(map(len, layers[model.lowest :]))
+    return sum(len(model.bounds.free(rows)) for rows in layers[model.lowest :])
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +103,10 @@ class FlatSampler:
         self.coolness = np.array(FLAT.coolness if walk_length(model, layers) <= FLAT.tempered else [1.0])
         kind = LinkUmbrellaChain if model.counts_form and len(self.coolness) == 1 else UmbrellaChain
         self.chains: list[Any] = [kind(model, layers, rng)]
-        total, self.dims = sum(map(len, layers)), max(len(layers), 2)
+        total, self.dims = walk_length(model, layers), max(len(layers), 2)
+        self.fixed = sum(map(len, layers)) - total
         tops = self.dims + model.summed if rare else 1
         self.shape = (total + 1, tops, BANDS, len(self.coolness))
-        self.ends = sum(map(len, model.base)), total
         self.log_weights, self.aim = np.full(self.shape, np.nan).ravel(), np.ones(self.shape).ravel()
         """`aim` is how often each cell should be visited, beside an ordinary one."""
         self.aim.reshape(self.shape)[-1] += rare * FLAT.anchored * total  # it alone has the rarest simplices
@@ -135,6 +134,7 @@ class FlatSampler:
             normal,
             float(self.level),
             self.dims,
+            self.fixed,
             self.shape[1],
             self.model.summed,
             self.coolness,
@@ -149,7 +149,7 @@ class FlatSampler:
 
     def learn(self, theta: np.ndarray) -> None:
         """Raise the weight of each cell visited, by less on each round trip, until the walk is even."""
-        chain, hamiltonian, size = self.chains[0], self._softened(theta), self.ends[1] - self.ends[0] + 10
+        chain, hamiltonian, size = self.chains[0], self._softened(theta), self.shape[0] + 9
         work.status("Flattening the histogram")
         while True:
             moves, turns, goal, waited = 0, 0, 1, 0
@@ -166,7 +166,7 @@ class FlatSampler:
                     self.level, self.gain, self.log_weights[:] = lowest, 1.0, np.nan
                     moves, turns = 0, 0
                 moves, waited = moves + 20 * spacing, waited + 20 * spacing
-                if bias.visits.reshape(self.shape)[self.ends[goal], ..., 0].any():
+                if bias.visits.reshape(self.shape)[-goal, ..., 0].any():
                     turns, goal, waited = turns + 1, 1 - goal, 0
                 elif waited > FLAT.stuck * max(self.trip, size**2):
                     self.gain, waited = min(2 * self.gain, 1), 0
@@ -234,7 +234,7 @@ class FlatSampler:
         on_face = np.where(heights < self.level + 1e-6, FLAT.face_cost * heights, -np.inf)
         sample, anchor = (
             Sample(x, log_weights=weights + filling + on_face),
-            np.where(total == self.ends[0], weights, -np.inf),
+            np.where(total == 0, weights, -np.inf),
         )
         base = -hamiltonian.energy(model.value(self.empty)) - hamiltonian.vertex_penalty(self.empty)
         draws = len(by_chain[0][0][0])
@@ -260,9 +260,7 @@ class FlatSampler:
         spread = chances[:, None] * abs(rows - chances @ rows)
         shares = chances + (spread / np.maximum(spread.sum(axis=0), 1e-300)).mean(axis=1)
         known = np.isfinite(self.log_weights)
-        aim = 1 + known.sum() * (
-            np.bincount(cells, shares, count) / 2 + FLAT.anchored * (total + heat == self.ends[0])
-        )
+        aim = 1 + known.sum() * (np.bincount(cells, shares, count) / 2 + FLAT.anchored * (total + heat == 0))
         self.log_weights += np.log(self.aim / aim) - rises
         self.aim, self.gain = aim, min(self.gain * 3 ** min(0.5 + abs(rise - rises[cells]).mean(), 4), 1)
 

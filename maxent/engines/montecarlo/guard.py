@@ -15,7 +15,6 @@ from maxent.engines.montecarlo.chains.settings import RIVALS
 from maxent.engines.montecarlo.motifs import log_choose
 from maxent.engines.montecarlo.phase import Phase
 from maxent.engines.montecarlo.rivals import Rival, Rivals
-from observables.complexes.filling import count_candidates
 from solvers.errors import ConvergenceError
 
 
@@ -151,10 +150,12 @@ def _entropy(
 
 def _most_entropy(model: ChainModel, layers: list[np.ndarray]) -> float:
     """ln of the number of ways to choose each dimension's simplices from their candidates, and their number."""
-    n, total = len(model.stats.frame.labels), 0.0
+    bounds, total = model.bounds, 0.0
     for dim in model.dims[: len(layers) - model.lowest + 1]:
-        possible = model.capacity if dim == model.lowest else count_candidates(layers[dim - 1], n)
-        total += log_choose(possible, len(layers[dim]) if dim < len(layers) else 0) + np.log1p(possible)
+        possible = model.capacity if dim == model.lowest else bounds.count(layers[dim - 1])
+        total += log_choose(possible, len(bounds.free(layers[dim])) if dim < len(layers) else 0) + np.log1p(
+            possible
+        )
     return total
 
 

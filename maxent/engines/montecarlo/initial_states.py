@@ -15,7 +15,6 @@ from maxent.engines.montecarlo.chains.sampler import chain_at_count, new_chain, 
 from maxent.engines.montecarlo.chains.settings import PHASES
 from maxent.engines.montecarlo.log_z import Path
 from maxent.engines.montecarlo.phase import Apart, Phase
-from observables.complexes.filling import candidates, count_candidates
 from observables.errors import TooLargeError
 
 _FEW_WEIGHTS = 10
@@ -136,9 +135,9 @@ def dense_start(model: ChainModel, hamiltonian: Hamiltonian, usual: int, rng: np
         return new_chain(
             model, _thinned(model, hamiltonian, floor, rng) if costly else random_layers(model, 1, rng), rng
         )
-    layers, n = random_layers(model, 1, rng), len(model.stats.frame.labels)
-    while len(layers) < model.dims.stop and 0 < count_candidates(layers[-1], n) <= PHASES.most_filled:
-        layers.append(candidates(layers[-1], n))
+    layers = random_layers(model, 1, rng)
+    while len(layers) < model.dims.stop and 0 < model.bounds.count(layers[-1]) <= PHASES.most_filled:
+        layers.append(model.bounds.filled(layers[-1]))
     # The lowest layer waits, so that those above it have time to fill or to empty.
     return warmed(model, layers, hamiltonian, rng, (model.capacity, model.capacity))
 

@@ -134,6 +134,8 @@ def _ordered_path(
     """For a phase that is complete in its low dimensions, or keeps to a motif: the same phase with the statistics
     that its path needs, the path, and ln Z at its start."""
     model, layers, frame = phase.model, phase.chains[0].layers(), phase.model.stats.frame
+    if model.bounds:
+        return None
     full, pivot, n = (
         random_layers(model, 1, rng) if phase.count > model.capacity / 2 else [],
         model.lowest,
@@ -310,7 +312,7 @@ def _walk(
     """Batch means of ∂H/∂t, shaped (directions, nodes, batches); and each node's work per sweep."""
     model, burn_in = phase.model, 3 + phase.tau_int
     upward = [] if path.pivot else random_layers(model, phase.count / max(model.capacity, 1), rng)
-    inside = upward and phase.window[0] <= len(upward[-1]) <= phase.window[1]
+    inside = upward and phase.window[0] <= model.count(upward) <= phase.window[1]
     chains = [
         branched(phase.chains[0], rng),
         new_chain(model, upward, rng) if inside else branched(phase.chains[-1], rng),

@@ -62,7 +62,8 @@ class Motifs:
         self.dim = max(model.lowest, 1)
         rows = typical[self.dim] if self.dim < len(typical) else np.zeros(0, int)
         self.order = np.argsort(-np.bincount(rows.ravel(), minlength=self.n), kind="stable")
-        self.candidates = candidates(model.base[-1], self.n) if self.dim > 1 else None
+        is_listed = self.dim > 1 or 1 in model.bounds.listed
+        self.candidates = model.bounds.choices(model.base[-1]) if is_listed else None
 
     def __iter__(self) -> Iterator[Ladder]:
         n, order = self.n, self.order
@@ -91,7 +92,7 @@ class Motifs:
                 [size for size in _sizes(2 * parts, n, 2) if size > parts],
                 lambda k, parts=parts: f"a complete {parts}-partite graph on {on(k)}",  # type: ignore[misc]
             )
-        most = self.model.capacity if self.dim > 1 else comb(n, 2)
+        most = self.model.capacity if self.model.lowest else comb(n, 2)
         yield Ladder(
             partial(self._random, most),
             sorted({0, *_sizes(max(min(n, most) // 8, 1), most // 2, 2), int(0.7 * most), int(0.9 * most)}),
@@ -206,14 +207,14 @@ class Motifs:
 
     def _cliques(self, order: np.ndarray, count: int, size: int) -> Motif:
         roles = self._roles(order[: count * size], 1 + np.arange(count * size) // size)
-        if self.dim > 1:
+        if self.candidates is not None:
             return self._motif(roles, _same)
         pairs = order[: count * size].reshape(count, size)[:, np.column_stack(np.triu_indices(size, 1))]
         return Motif(self._edges(pairs), self._arrangements(roles, count))
 
     def _hubs(self, count: int) -> Motif:
         roles = 1 + self._roles(self.order[:count], 1)
-        if self.dim > 1:
+        if self.candidates is not None:
             return self._motif(roles, lambda own: own[:, -1] == 2)
         pairs = np.stack(np.broadcast_arrays(self.order[:count, None], np.arange(self.n)), axis=-1)
         return Motif(self._edges(pairs[pairs[..., 0] != pairs[..., 1]]), self._arrangements(roles))
@@ -227,7 +228,7 @@ class Motifs:
 
     def _random(self, most: int, count: int) -> Motif:
         lower = self.model.base[-1] if self.dim > 1 else np.arange(self.n, dtype=VERTEX)[:, None]
-        rows = candidates(lower, self.n, count / max(most, 1), self.rng)
+        rows = self.model.bounds.choices(lower, count / max(most, 1), self.rng)
         return Motif(rows, entropy=log_choose(most, len(rows)))
 
     def _edges(self, pairs: np.ndarray) -> np.ndarray:

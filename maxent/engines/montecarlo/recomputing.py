@@ -42,7 +42,9 @@ def refuse_slow_fit(problem: Problem) -> None:
     if all(model.compiled or model.is_small for model in models):
         return
     sizes = [
-        np.mean([[c.f(dim) for dim in model.dims] for c in group.observed], axis=0)
+        np.mean(
+            [[c.f(dim) - len(model.bounds.kept(dim)) for dim in model.dims] for c in group.observed], axis=0
+        )
         if group.observed
         else [_count_for(model, problem.stated.by_class_target)]
         for model, group in zip(models, problem.groups, strict=True)

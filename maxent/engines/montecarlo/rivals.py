@@ -17,7 +17,6 @@ from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.sampler import random_layers
 from maxent.engines.montecarlo.chains.settings import RIVALS
 from maxent.engines.montecarlo.motifs import Ladder, Motif, Motifs, log_choose
-from observables.complexes.filling import candidates, count_candidates
 from observables.complexes.rows import VERTEX, locate, unique_rows
 from observables.errors import TooLargeError
 
@@ -114,7 +113,11 @@ class Rivals:
             if len(built) > 2:
                 (_, before), (_, last) = built[-2:]
                 cost = self._cost(last) * max(self._cost(last) / self._cost(before), 1)
-                rest = ladder.sizes[place:] if ladder.polynomial and not planted else []
+                rest = (
+                    ladder.sizes[place:]
+                    if ladder.polynomial and not (planted or self.model.bounds.listed)
+                    else []
+                )
                 forecasts = (
                     [self._forecast(ladder, built, each, depth) for each in rest] if cost > self.limit else []
                 )
@@ -138,10 +141,10 @@ class Rivals:
 
     def _built(self, description: str, motif: Motif, depth: int, planted: bool) -> Rival:
         """The motif with every simplex that it can hold up to `depth`, and some above."""
-        model, entropy = self.model, motif.arrangements + motif.entropy
-        layers = [*(model.base or [np.arange(self.n, dtype=VERTEX)[:, None]]), motif.rows]
+        model, bounds, entropy = self.model, self.model.bounds, motif.arrangements + motif.entropy
+        layers = [*(model.base or [np.arange(self.n, dtype=VERTEX)[:, None]]), bounds.with_kept(motif.rows)]
         while len(layers) <= depth and len(layers[-1]):
-            layers.append(candidates(layers[-1], self.n))
+            layers.append(bounds.filled(layers[-1]))
         if depth > self.motifs.dim:
             description += f", filled up to dimension {depth}"
         if not planted:
@@ -162,17 +165,20 @@ class Rivals:
 
     def _topped(self, rival: Rival) -> Rival:
         """Each further dimension filled at random, as densely as a few trial simplices suggest."""
+        bounds = self.model.bounds
         while (layers := rival.layers or []) and len(layers) < self.model.dims.stop and len(layers[-1]):
-            total = count_candidates(layers[-1], self.n)
-            trial = candidates(layers[-1], self.n, min(_TRIAL_SIMPLICES / max(total, 1), 1), self.rng)
+            total = bounds.count(layers[-1])
+            trial = bounds.choices(layers[-1], min(_TRIAL_SIMPLICES / max(total, 1), 1), self.rng)
             if not len(trial):
                 break
             rise = (self._rival("", [*layers, trial], 0).energy - rival.energy) / len(trial)
             if expit(-rise) * total > RIVALS.most_simplices:
                 raise TooLargeError
-            rows = candidates(layers[-1], self.n, expit(-rise), self.rng)
+            rows = bounds.choices(layers[-1], expit(-rise), self.rng)
             rival = self._rival(
-                rival.description, [*layers, rows], rival.entropy + log_choose(total, len(rows))
+                rival.description,
+                [*layers, bounds.with_kept(rows)],
+                rival.entropy + log_choose(total, len(rows)),
             )
         return rival
 
@@ -181,6 +187,7 @@ class Rivals:
         c = model.seen(layers)
         x, free = model.inner.value(c), slice(self.motifs.dim, None)
         size = max(sum(map(len, layers[free])), sum(c.f_vector[free]))
+        size -= sum(map(len, model.bounds.forced.values()))
         return Rival(
             description,
             x,

@@ -21,7 +21,6 @@ from maxent.engines.montecarlo.chains.sampler import survey
 from maxent.engines.montecarlo.chains.settings import STEERING
 from maxent.engines.montecarlo.initial_theta import independent_theta
 from maxent.models.problem import Problem
-from maxent.spaces.space import Space
 from observables.complexes.complex import Complex
 from observables.terms.term import Term
 from solvers.errors import ConvergenceError
@@ -76,6 +75,7 @@ def saturated(problem: Problem) -> list[Saturated]:
     (group, *others), stats = problem.groups, problem.model.stats
     if (
         others
+        or problem.model.space.bounds
         or problem.holding.mask.any()
         or problem.decays
         or not group.observed
@@ -142,7 +142,7 @@ class _Comparison:
     def _independent(self) -> list[Layers]:
         model = self.model
         theta = np.pad(independent_theta([model], [1], self.target), (0, model.inner.size - model.stats.size))
-        free = Independent(Space.around(model.space.base, model.lowest - 1, model.lowest), model.inner)
+        free = Independent(model.lowest_layer, model.inner)
         draws = free.sampler(theta, ())(_DRAWS + len(self.counts), self.rng)
         return [[*model.base, model.stats.frame.numbered(c, c.rows(model.lowest))] for c in draws]
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from maxent.engines.montecarlo.chains import moves
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
-from maxent.engines.montecarlo.chains.moves import ANY, COUNT, NEARBY, REMOVE
+from maxent.engines.montecarlo.chains.moves import ANY, COUNT, NEARBY, REMOVE, UPPER
 from maxent.engines.montecarlo.chains.pairs import Pairs
 from maxent.engines.montecarlo.chains.programme import Programme
 from maxent.engines.montecarlo.chains.stars import MAX_STAR, toggle_stars
@@ -90,6 +90,10 @@ class SparseChain(Chain):
     def _hold(self, layers: list[np.ndarray]) -> None:
         if sum(map(len, layers[1:])) > MAX_SIMPLICES:
             raise TooLargeError(f"the chain's complex grew past the limit of {MAX_SIMPLICES:,} simplices")
+        if bounds := self.programme.bounds:  # a removal moves only the last in order, so these stay in front
+            layers = [
+                np.r_[bounds.kept(dim), bounds.free(rows)] for dim, rows in enumerate(bounds.raised(layers))
+            ]
         self.state = MutableComplex(self.n, layers, self.dims[-1], len(self.x), self.room)
         vars(self).pop("_bound", None)
 
@@ -113,23 +117,35 @@ class SparseChain(Chain):
     def tune(self, hamiltonian: Hamiltonian | None) -> None:
         """Propose each kind of birth about as often as such simplices die."""
         state, counts = self.state, self.state.counts
+        kept, _, _, listed, _ = limits = self.programme.limits
         possible = ((self.tally[:, 1] + 1) / (self.tally[:, 0] + 2)).reshape(-1, 3)
         rates = np.zeros((state.top + 1, 3))
         for dim in self.dims:
-            alive = counts[dim] + (2 + 0.02 * counts[dim - 1] if dim < 2 or counts[dim - 1] else 0.1)
+            alive = (
+                counts[dim] - kept[dim] + (2 + 0.02 * counts[dim - 1] if dim < 2 or counts[dim - 1] else 0.1)
+            )
             if (
                 self.n <= 11 and dim <= 3
             ):  # a small complex fills and empties often, so every dimension stays busy
                 alive = max(alive, min(comb(self.n, dim + 1) / 2, 20))
+            if listed[dim] >= 0:
+                alive = min(alive, listed[dim] + 0.1)
             if dim == 0:
                 rates[0, ANY] = self.n
             elif dim == 1:
-                closed = np.count_nonzero(state.arrays["partners"][state.arrays["order"][: counts[1]]])
-                births = max(alive - closed, 0.2 * alive), 0.8 * closed + 0.07 * alive
+                closed = np.count_nonzero(
+                    state.arrays["partners"][state.arrays["order"][kept[1] : counts[1]]]
+                )
+                wedges = (
+                    1 if listed[1] < 0 else min(4 * listed[1] / comb(self.n, 2), 1)
+                )  # others are seldom listed
+                births = max(alive - wedges * closed, 0.2 * alive), wedges * (0.8 * closed + 0.07 * alive)
                 rates[1] = sum(births), *births
             else:
-                rates[dim, REMOVE], rates[dim, NEARBY] = alive, alive / max(possible[dim, NEARBY], 0.2)
-        self.has_stars = 1 in self.dims and 2 in self.dims and counts[2] > _COVERED * counts[1] and self.n > 7
+                kind = NEARBY if listed[dim] < 0 else ANY
+                rates[dim, REMOVE], rates[dim, kind] = alive, alive / max(possible[dim, kind], 0.2)
+        has_triangles = 1 in self.dims and 2 in self.dims and not self.programme.bounds
+        self.has_stars = has_triangles and counts[2] > _COVERED * counts[1] and self.n > 7
         self.sweep, self.tally = rates.sum(), np.zeros_like(self.tally)
         by_direction = np.array([rates, rates])
         by_direction[:, 1] *= [[0, 2, 2], [2, 0, 0]]
@@ -139,6 +155,7 @@ class SparseChain(Chain):
             cumulative / cumulative[:, -1:],
             self.tally,
             *self.pairs.pair_table(hamiltonian.theta if hamiltonian else None),
+            *limits,
         )
 
     def run(
@@ -179,7 +196,15 @@ class SparseChain(Chain):
             self._attend()
         self.x += counted * self.state.counts[lowest]
         out[:, :COUNT] += out[:, [COUNT]] * counted
-        return out[: done // spacing]
+        return self._less_kept(out[: done // spacing])
+
+    def _less_kept(self, records: np.ndarray) -> np.ndarray:
+        """Kernels count every simplex, where records and windows count only the free ones."""
+        if self.programme.bounds:
+            kept, lowest = self.proposals.kept, self.dims[0]
+            records[:, COUNT] -= kept[lowest]
+            records[:, UPPER] -= kept[lowest + 1 :].sum()
+        return records
 
     def _energy(self, hamiltonian: Hamiltonian, counted: np.ndarray) -> moves.Energy:
         field, taper = (
@@ -187,6 +212,7 @@ class SparseChain(Chain):
             hamiltonian.taper or Taper(*np.zeros((2, len(self.x)))),
         )
         field[self.dims[0]] = hamiltonian.lowest + hamiltonian.theta @ counted
+        kept = int(self.proposals.kept[self.dims[0]])
         odds = np.exp(np.column_stack([-field, field]).clip(max=700))
         return moves.Energy(
             np.array(hamiltonian.theta),
@@ -196,7 +222,7 @@ class SparseChain(Chain):
             field,
             odds,
             self.dims[0],
-            self.window,
+            (self.window[0] + kept, self.window[1] + kept),
         )
 
     def _counted(self, taper: Taper) -> np.ndarray:

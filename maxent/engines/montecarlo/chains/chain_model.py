@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import expit
@@ -47,11 +47,13 @@ class ChainModel:
         self.summed = self.per_top is not None
         self.inner = stats + Statistics.of(phi(dims[-1]), stats.frame) if self.summed else stats
         self.dims = dims[:-1] if self.summed else dims
-        self.programme = Programme(self.inner, self.dims, space.max_dim if space.flag else None)
+        self.bounds = space.bounds.numbered(
+            partial(stats.frame.numbered, space.base), len(stats.frame.labels)
+        )
+        self.programme = Programme(self.inner, self.dims, space.max_dim if space.flag else None, self.bounds)
         self.lowest = self.dims[0]
         self.base = [stats.frame.numbered(space.base, space.base.rows(dim)) for dim in range(self.lowest)]
-        self.capacity = space.base.phi(self.lowest) if space.free_dims else 0
-        """How many simplices the lowest free dimension can hold."""
+        self.capacity = space.capacity
         self._top_lean = 0.0 if self.per_top is None else sum(float(each @ self.per_top) for each in face)
         self.normal = self._as_normal(face)
         """The face as one direction, for the statistics that chains carry."""
@@ -74,7 +76,7 @@ class ChainModel:
     def _top_weights(self, dims: range) -> np.ndarray | None:
         """What one top simplex adds to x, if the top dimension can be summed out."""
         top, stats = dims[-1], self.stats
-        if len(dims) < 2 or self.space.flag or top < self.space.max_dim:
+        if len(dims) < 2 or self.space.flag or top < self.space.max_dim or self.space.bounds.limits(top):
             return None
         if any(each.weights is None and (term.reads is None or term.reads >= top) for term, each, _ in stats):
             return None
@@ -89,7 +91,12 @@ class ChainModel:
     @cached_property
     def reference(self) -> Logistic:
         """The lowest free dimension alone, with its simplices independent."""
-        return Independent(Space.around(self.space.base, self.lowest - 1, self.lowest), self.inner).family
+        family = Independent(self.lowest_layer, self.inner).family
+        return Logistic(family.weights, family.trials, self.value(self.base)) if self.bounds else family
+
+    @property
+    def lowest_layer(self) -> Space:
+        return self.space.above(self.space.base, self.lowest - 1, self.lowest)
 
     @cached_property
     def upper_counts(self) -> np.ndarray:
@@ -173,15 +180,15 @@ class ChainModel:
         return self.capacity <= PHASES.small_capacity
 
     def count(self, layers: list[np.ndarray]) -> int:
-        """How many simplices these layers have in the lowest free dimension."""
-        return len(layers[self.lowest]) if self.lowest < len(layers) else 0
+        """How many free simplices these layers have in the lowest dimension that has any."""
+        return len(self.bounds.free(layers[self.lowest])) if self.lowest < len(layers) else 0
 
     def value(self, layers: list[np.ndarray]) -> np.ndarray:
         return self.inner.value(self.seen(layers))
 
     def seen(self, layers: list[np.ndarray]) -> Complex:
         """The complex that these layers stand for, as far as the terms read it."""
-        return self.programme.complex(layers, self._reads)
+        return self.programme.complex(self.bounds.raised(layers), self._reads)
 
     @cached_property
     def _reads(self) -> int | None:

@@ -48,7 +48,7 @@ class FacetModel(ChainModel):
             comb(self.space.n, 2),
             determined(model.face, self.stats.size),
         )
-        self.lowest_only = np.zeros(self.stats.size, bool)
+        self.bounds, self.lowest_only = self.space.bounds, np.zeros(self.stats.size, bool)
         self.normal = self.coupled_normal = self._as_normal(model.face)
         on_faces = [
             Statistic.linear(each.names, self.stats.frame, []) if each.on_facets else each

@@ -1,7 +1,7 @@
 """Metropolis–Hastings moves on a mutable complex: add a simplex whose boundary is present, or remove a facet.
 
 `rates[dim]` holds how often each kind of move is proposed: a removal, the addition of any pair (by its
-ends' types), or the addition of a nearby simplex, which for an edge closes a wedge.
+ends' types) or of any listed simplex, or the addition of a nearby simplex, which for an edge closes a wedge.
 
 The edges' moves are lifted: additions follow one another until one fails, then removals do, and so on. That keeps
 the law, and carries the counts across their range in runs, where a random walk would dither.
@@ -14,12 +14,12 @@ import numpy as np
 from observables.chain.change import run_steps
 from observables.chain.editing import add, has_room, remove
 from observables.chain.state import State, adjacent, corner, find, find_common, key_of, random_below, state_at
-from observables.compiled import inlined, kernel, uniform
+from observables.compiled import first_not_below, inlined, kernel, uniform
 
 REMOVE, ANY, NEARBY = range(3)
 COUNT, UPPER, PENALTY, SHAPE = range(-4, 0)
-"""The last columns of a chain's records: simplices of the lowest free dimension, those above, the taper, and a
-number that follows the complex itself, whatever the model counts."""
+"""The last columns of a chain's records: free simplices of the lowest dimension, those above, the taper, and
+a number that follows the complex itself, whatever the model counts."""
 FULL = 2
 """The value of `halt` when the complex needs more room."""
 
@@ -36,6 +36,14 @@ class Rates(NamedTuple):
     types: np.ndarray
     pair_chance: np.ndarray
     """By its ends' types, the chance that one pair is drawn."""
+    kept: np.ndarray
+    """By dimension, how many simplices never go. They stand first in the complex's order."""
+    listed: np.ndarray
+    listed_start: np.ndarray
+    listed_count: np.ndarray
+    """By dimension, how many rows of `listed` are the only simplices that may come; −1 where any may."""
+    listed_edges: np.ndarray
+    """Those of dimension 1, as sorted numbers."""
 
 
 class Energy(NamedTuple):
@@ -54,10 +62,10 @@ class Energy(NamedTuple):
 
 
 @inlined
-def _propose_removal(c: State, dim: int) -> int:
-    if not c.count[dim]:
+def _propose_removal(c: State, dim: int, kept: int) -> int:
+    if c.count[dim] == kept:
         return -1
-    simplex = c.order[c.first[dim] + random_below(c, c.count[dim])]
+    simplex = c.order[c.first[dim] + kept + random_below(c, c.count[dim] - kept)]
     start = corner(c, dim, simplex)
     c.simplex[0], c.simplex[1] = c.corners[start], c.corners[start + 1]
     for i in range(2, dim + 1):
@@ -94,24 +102,51 @@ def _propose_coface(c: State, dim: int) -> bool:
         c.simplex[i] = c.corners[start + i]
         if c.simplex[i] == other:
             return False
+    return _is_open(c, dim)
+
+
+@inlined
+def _is_open(c: State, unknown: int) -> bool:
+    """Whether the proposal is absent, and has its faces without each of its first `unknown` vertices."""
     key = key_of(c)
-    for i in range(dim):
+    for i in range(unknown):
         if find(c, key - c.salt[c.simplex[i]]) < 0:
             return False
     return find(c, key) < 0
 
 
 @inlined
+def _propose_listed(c: State, proposals: Rates, dim: int) -> bool:
+    if not proposals.listed_count[dim]:
+        return False
+    row = proposals.listed_start[dim] + random_below(c, proposals.listed_count[dim])
+    for i in range(dim + 1):
+        c.simplex[i] = proposals.listed[row, i]
+    return not adjacent(c, c.simplex[0], c.simplex[1]) if dim == 1 else _is_open(c, dim + 1)
+
+
+@inlined
+def _is_listed_edge(c: State, edges: np.ndarray) -> bool:
+    number = min(c.simplex[0], c.simplex[1]) * c.n + max(c.simplex[0], c.simplex[1])
+    place = first_not_below(edges, 0, len(edges), number)
+    return place < len(edges) and edges[place] == number
+
+
+@inlined
 def _birth_rate(c: State, dim: int, proposals: Rates) -> float:
     """How often the proposal is put forward for adding, from the complex without it."""
     rates, near = proposals.rates, 0.0
+    if dim > 1 and proposals.listed_count[dim] >= 0:
+        return rates[dim, ANY] / proposals.listed_count[dim]
     if dim > 1:
         for i in range(dim + 1):
             near += 1.0 / c.degree[c.simplex[i]]
         return rates[dim, NEARBY] * near / c.count[dim - 1]
     for i in range(c.shared):
         near += rates[1, NEARBY] / (c.degree[c.common[i]] - 1)
-    if len(proposals.pair_table) == 1:
+    if proposals.listed_count[1] >= 0:
+        chance = 1.0 / proposals.listed_count[1]
+    elif len(proposals.pair_table) == 1:
         chance = proposals.pair_chance[0, 0]
     else:
         chance = proposals.pair_chance[proposals.types[c.simplex[0]], proposals.types[c.simplex[1]]]
@@ -139,8 +174,13 @@ def _propose_kind(c: State, proposals: Rates, dim: int, kind: int) -> tuple[bool
         c.simplex[0] = vertex = random_below(c, c.n)
         c.present, possible = c.alive[vertex], c.degree[vertex] == 0
     elif kind == REMOVE:
-        simplex = _propose_removal(c, dim)
+        simplex = _propose_removal(c, dim, proposals.kept[dim])
         possible = simplex >= 0
+    elif proposals.listed_count[dim] >= 0:
+        if kind == ANY or dim > 1:
+            possible = _propose_listed(c, proposals, dim)
+        else:
+            possible = _propose_wedge(c) and _is_listed_edge(c, proposals.listed_edges)
     elif kind == ANY:
         pair_table = proposals.pair_table
         if len(pair_table) == 1:
@@ -214,7 +254,7 @@ def _step(
     if dim == 0:  # a heat-bath choice, since a plain flip can be periodic
         there, back = 1.0 + np.exp(min(-rise, 700.0)), 1.0
     else:
-        birth = _birth_rate(c, dim, proposals) * (c.count[dim] + 1 - c.present)
+        birth = _birth_rate(c, dim, proposals) * (c.count[dim] - proposals.kept[dim] + 1 - c.present)
         death = proposals.rates[dim, REMOVE]
         there, back = (death, birth) if c.present else (birth, death)
     odds = np.exp(min(-rise, 700.0)) if c.entries else energy.field_odds[dim, c.present]
@@ -346,7 +386,7 @@ def survey(address: int, proposals: Rates, steps: np.ndarray, starts: np.ndarray
         if dim == 0:
             rate = proposals.rates[0, ANY] / c.n
         elif c.present:
-            rate = proposals.rates[dim, REMOVE] / c.count[dim]
+            rate = proposals.rates[dim, REMOVE] / (c.count[dim] - proposals.kept[dim])
         else:
             rate = _birth_rate(c, dim, proposals)
         out[row, -2], out[row, -1] = c.present, 1 / (rate * len(out))

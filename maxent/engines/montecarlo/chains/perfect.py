@@ -6,6 +6,7 @@ seed, and are the same each time the past is lengthened.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from math import comb
 
 import numpy as np
@@ -17,7 +18,7 @@ from maxent.engines.montecarlo.chains.dense import edges_of, flip_bits, has_bit,
 from maxent.models.model import Model
 from observables.compiled import kernel, mix, uniform
 from observables.complexes.complex import Complex
-from observables.complexes.filling import candidates, count_candidates, face_positions
+from observables.complexes.filling import face_positions
 from observables.errors import InputError, TooLargeError
 from solvers.errors import ConvergenceError
 
@@ -134,22 +135,17 @@ def _on_simplices(model: ChainModel, theta: np.ndarray) -> tuple[Attempt, int]:
     n, lowest = len(model.stats.frame.labels), model.lowest
     layers = model.base.copy() or [model.stats.frame.example.rows(0)]
     while len(layers) < model.space.free_dims.stop and len(layers[-1]):
-        if sum(map(len, layers[lowest:])) + count_candidates(layers[-1], n) > MAX_SIMPLICES:
+        if sum(map(len, layers[lowest:])) + model.bounds.count(layers[-1]) > MAX_SIMPLICES:
             raise TooLargeError(
                 f'perfect sampling holds the full complex, which passes {MAX_SIMPLICES:,} simplices; use method="mcmc"'
             )
-        layers.append(candidates(layers[-1], n))
-    free = layers[lowest:]
+        layers.append(model.bounds.filled(layers[-1]))
+    free = [*map(model.bounds.free, layers[lowest:])]
     ends = np.cumsum([0, *map(len, free)])
-    sizes = np.repeat([0, *(rows.shape[1] for rows in free[1:])], np.diff(ends))
-    faces = [
-        face_positions(below, rows, n).ravel() + start
-        for below, rows, start in zip(free, free[1:], ends, strict=False)
-    ]
-    faces_flat, starts = (
-        np.concatenate([np.zeros(0, int), *faces]).astype(np.int32),
-        np.r_[0, np.cumsum(sizes)],
-    )
+    faces = [np.zeros((ends[1], 0), int), *(face_positions(below, rows, n) for below, rows in pairwise(free))]
+    own = [each[each >= 0] + start for each, start in zip(faces, [0, *ends], strict=False)]
+    faces_flat = np.concatenate(own).astype(np.int32)
+    starts = np.r_[0, np.cumsum(np.concatenate([(each >= 0).sum(axis=1) for each in faces]))]
     limiting = theta + INFINITE * np.sum([0 * theta, *model.source.face], axis=0)
     chances = np.concatenate([expit(-(model.stats.weight_matrix(rows) @ limiting)) for rows in free])
     cofaces = np.bincount(faces_flat, minlength=ends[-1]).astype(np.int32)
@@ -172,7 +168,10 @@ def _on_simplices(model: ChainModel, theta: np.ndarray) -> tuple[Attempt, int]:
             return int(sizes[0]), int(sizes[1])
         return [
             *model.base,
-            *(rows[kept] for rows, kept in zip(free, np.split(present[0], ends[1:-1]), strict=True)),
+            *(
+                model.bounds.with_kept(rows[kept])
+                for rows, kept in zip(free, np.split(present[0], ends[1:-1]), strict=True)
+            ),
         ]
 
     return attempt, int(ends[-1]) * 2

@@ -2,19 +2,20 @@
 
 import ctypes
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import comb
 from typing import Any
 
 import numpy as np
 
+from maxent.spaces.bounds import Bounds
 from observables.chain.change import STEP, Change
 from observables.chain.completions import of_boundaries, of_cliques
 from observables.chain.mutable import MAX_DIM, MutableComplex, salts
 from observables.chain.state import State, emit, key_of
 from observables.compiled import first_not_below
 from observables.complexes.complex import Complex
-from observables.complexes.rows import VERTEX, locate, subsets, unique_rows
+from observables.complexes.rows import VERTEX, locate, no_rows, subsets, unique_rows
 from observables.errors import TooLargeError
 from observables.terms.statistics import Statistics
 from observables.terms.term import Statistic, Term, Weights
@@ -30,11 +31,29 @@ class Programme:
     With `cliques_to`, the complex is a flag complex of that dimension, and only its graph is held.
     """
 
-    def __init__(self, stats: Statistics, dims: range, cliques_to: int | None = None) -> None:
+    def __init__(
+        self, stats: Statistics, dims: range, cliques_to: int | None = None, bounds: Bounds | None = None
+    ) -> None:
         self.stats, self.dims, self.cliques_to = stats, dims, cliques_to
+        self.bounds = bounds or Bounds(len(stats.frame.labels))
         self.changes = [
             (change, place) for term, each, place in stats for change in self._changes(term, each)
         ]
+
+    @cached_property
+    def limits(self) -> tuple[np.ndarray, ...]:
+        """The bounds, as the last five fields of `Rates`."""
+        bounds, dims = self.bounds, range(max(self.dims.stop, 2))
+        lists = [bounds.listed.get(dim, no_rows(dim)) for dim in dims]
+        width, lengths = min(max(bounds.listed, default=0) + 1, len(dims)), np.array([*map(len, lists)])
+        padded = [np.pad(rows, [(0, 0), (0, width - rows.shape[1])]) for rows in lists[:width]]
+        return (
+            np.array([len(bounds.kept(dim)) for dim in dims]),
+            np.concatenate(padded).astype(VERTEX),
+            np.cumsum(lengths) - lengths,
+            np.where(np.isin(dims, [*bounds.listed]), lengths, -1),
+            lists[1] @ np.array([bounds.n, 1]),
+        )
 
     def _changes(self, term: Term, statistic: Statistic) -> Iterator[Change | tuple[Term, Statistic]]:
         """Compiled changes where the term offers them; else the term itself, to be recomputed."""

@@ -29,6 +29,6 @@ class Proposals:
     def dense_form(self) -> EdgesAndTriangles | None:
         return (
             EdgesAndTriangles.of(self.programme)
-            if self.space.n == len(self.programme.stats.frame.labels)
+            if self.space.n == len(self.programme.stats.frame.labels) and not self.space.bounds
             else None
         )

@@ -12,7 +12,6 @@ from maxent.engines.montecarlo.chains.dense import MAX_DENSE_VERTICES, DenseChai
 from maxent.engines.montecarlo.chains.facet_chain import FacetChain, FacetModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.links import LinkChain
-from observables.complexes.filling import candidates
 from observables.errors import InputError
 from observables.terms.custom import check_symmetry
 
@@ -71,7 +70,7 @@ def random_layers(model: ChainModel, density: float, rng: np.random.Generator) -
     n = len(model.stats.frame.labels)
     if not model.lowest:
         return [np.flatnonzero(rng.random(n) < density).astype(np.int32)[:, None]]
-    return [*model.base, candidates(model.base[-1], n, density, rng)]
+    return [*model.base, model.bounds.filled(model.base[-1], density, rng)]
 
 
 def check_changes(model: ChainModel, chain: Chain) -> None:
@@ -95,7 +94,10 @@ def check_changes(model: ChainModel, chain: Chain) -> None:
 def chain_at_count(model: ChainModel, count: int, rng: np.random.Generator) -> Chain:
     """From that many of the lowest free simplices, at random."""
     *lower, rows = random_layers(model, min((count + 10 * count**0.5 + 10) / model.capacity, 1), rng)
-    return new_chain(model, [*lower, rows[np.sort(rng.permutation(len(rows))[:count])]], rng)
+    rows = model.bounds.free(rows)
+    return new_chain(
+        model, [*lower, model.bounds.with_kept(rows[np.sort(rng.permutation(len(rows))[:count])])], rng
+    )
 
 
 def expected_defects(model: ChainModel, layers: list[np.ndarray], hamiltonian: Hamiltonian) -> float:

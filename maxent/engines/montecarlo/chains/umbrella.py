@@ -33,6 +33,8 @@ class Bias(NamedTuple):
     level: float
     """normal·x on the face."""
     dims: int
+    fixed: int
+    """The simplices that every complex has, which cells do not count."""
     tops: int
     """How many values the highest dimension takes: 1 where it is ignored."""
     summed: bool
@@ -43,7 +45,7 @@ class Bias(NamedTuple):
 @inlined
 def _cell(bias: Bias, counts: Any, dim: int, sign: int, has_top: bool, band: int, heat: int) -> int:
     """The cell after `sign` simplices of one dimension are added; `has_top` if one could be summed out."""
-    total = top = 0
+    total, top = -bias.fixed, 0
     for each in range(bias.dims):
         count = counts[each] + sign * (each == dim)
         total, top = total + count, each if count else top
@@ -80,9 +82,9 @@ class Poset(NamedTuple):
     """Whether removals are proposed. The walk is lifted: it turns round only when a move fails."""
 
     @classmethod
-    def of(cls, layers: list[np.ndarray], n: int, lowest: int) -> Poset:
+    def of(cls, layers: list[np.ndarray], model: ChainModel) -> Poset:
         """With none of the simplices present."""
-        own = layers[lowest:]
+        own, n = [*map(model.bounds.free, layers[model.lowest :])], model.bounds.n
         ends, sizes = (
             np.cumsum([0, *map(len, own)]),
             np.repeat([rows.shape[1] for rows in own], [*map(len, own)]),
@@ -92,14 +94,17 @@ class Poset(NamedTuple):
         )
         around: list[list[int]] = [[] for _ in sizes]
         for below, rows, start, first in zip(own, own[1:], ends, ends[1:], strict=False):
-            for simplex, faces in enumerate((face_positions(below, rows, n) + start).tolist(), first):
-                around[simplex] += faces
-                for face in faces:
+            for simplex, faces in enumerate(face_positions(below, rows, n).tolist(), first):
+                around[simplex] += [start + face for face in faces if face >= 0]
+                for face in around[simplex]:
                     around[face].append(simplex)
         neighbours = np.array([each + [-1] * (max(map(len, around)) + 1 - len(each)) for each in around])
-        blocks, order = sizes * (sizes > lowest + 1), np.arange(len(sizes))
-        free = np.array([np.r_[order, ends[1]], np.r_[order, 0]])
-        return cls(vertices, neighbours, sizes, 0 * order, blocks, free, order, np.zeros(1, np.int64))
+        blocks = ((neighbours >= 0) & (neighbours < np.arange(len(sizes))[:, None])).sum(axis=1)
+        order = np.argsort(blocks > 0, kind="stable")
+        free = np.array([np.r_[order, np.sum(blocks == 0)], np.r_[order, 0]])
+        return cls(
+            vertices, neighbours, sizes, 0 * order, blocks, free, np.argsort(order), np.zeros(1, np.int64)
+        )
 
 
 @inlined
@@ -220,7 +225,7 @@ class UmbrellaChain(SparseChain):
     def __init__(self, model: ChainModel, fullest: list[np.ndarray], rng: np.random.Generator) -> None:
         layers, self.poset = (
             random_layers(model, 0, rng),
-            Poset.of(fullest, len(model.stats.frame.labels), model.lowest),
+            Poset.of(fullest, model),
         )
         self.room = np.array([*map(len, fullest)] + [0] * (len(fullest) < 2))
         super().__init__(
@@ -254,7 +259,7 @@ class UmbrellaChain(SparseChain):
         )
         self.work, self.heat = self.work + int(header["work"]), cells[-1] % len(bias.coolness)
         self._attend()
-        return out, cells
+        return self._less_kept(out), cells
 
 
 @kernel(_nrt=False)
@@ -295,7 +300,7 @@ class LinkUmbrellaChain(LinkChain):
     """The same walk, several times faster, for counts alone, with no face and one temperature."""
 
     def __init__(self, model: ChainModel, fullest: list[np.ndarray], rng: np.random.Generator) -> None:
-        self.poset, form = Poset.of(fullest, model.space.n, model.lowest), model.counts_form
+        self.poset, form = Poset.of(fullest, model), model.counts_form
         super().__init__(model.programme, form, model.symmetry.marks, random_layers(model, 0, rng), rng)  # type: ignore[arg-type]
 
     def walk(
