@@ -160,6 +160,8 @@ def _account(parts: dict[Hashable, Records], complexes: dict[Hashable, Complex],
         text += f"; merged {_counted(listed - distinct, 'repeat')}"
     if dropped:
         text += f"; dropped {' and '.join(_counted(count, noun) for noun, count in dropped.items())}"
+    if gaps := sum(len(each.missing) for each in parts.values()):
+        text += f"; {gaps:,} missing"
     if max_dim is not None and (cut := sum(int((each.sizes > max_dim + 1).sum()) for each in parts.values())):
         text += f"; cut {_counted(cut, 'larger group')} to dimension {max_dim}"
     return text

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from maxent.files.text import typed
 from maxent.spaces.definition import MAX_VERTICES
 from observables.complexes.complex import Complex
+from observables.complexes.gaps import ties_and_gaps
 from observables.complexes.labels import label_array
 from observables.errors import InputError, TooLargeError
 
@@ -58,14 +60,16 @@ class Records:
     """If set, `members` are positions among these sorted labels."""
     notes: Sequence[str] = ()
     """What else the line that says how the file was read should tell."""
+    missing: Any = ()
+    """The simplices that were not observed, by label."""
 
     def closure(self, max_dim: int | None) -> Complex:
         c = Complex.from_groups(
             self.members, self.sizes, self.vertices, max_dim=max_dim, attributes=self.attributes
         )
-        if self.labels is None:
-            return c
-        return c.with_labels(label_array(self.labels[c.labels]))
+        if self.labels is not None:
+            return c.with_labels(label_array(self.labels[c.labels]))
+        return c.with_missing(self.missing).skeleton(len(c.labels) if max_dim is None else max_dim)
 
     @classmethod
     def of_edges(
@@ -98,10 +102,14 @@ class Records:
 
     @classmethod
     def of_matrix(cls, values: np.ndarray, labels: np.ndarray, notes: Sequence[str] = ()) -> "Records":
-        """An edge wherever either cell has a tie."""
-        ties = values != 0
+        """An edge wherever either cell has a tie. NaN is unobserved."""
+        is_tie, gaps = ties_and_gaps(cells := np.argwhere(values), values[values != 0], len(labels))
+        ties = np.zeros(values.shape, bool)
+        ties[tuple(cells[is_tie].T)] = True
         notes = [*notes, *[UNDIRECTED] * bool((ties != ties.T).any())]
-        return cls.of_edges(labels[np.argwhere(np.triu(ties | ties.T))], labels, notes=notes)
+        found = cls.of_edges(labels[np.argwhere(np.triu(ties | ties.T))], labels, notes=notes)
+        found.missing = labels[gaps]
+        return found
 
     @classmethod
     def of_neighbours(cls, lists: Sequence[Sequence[str]], notes: Sequence[str] = ()) -> "Records":

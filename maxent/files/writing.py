@@ -24,7 +24,7 @@ _SUFFIXES = {
 def write(c: Complex, path: str | PathLike[str], format: str | None = None) -> None:
     """Save the facets, whole or not at all. A name ending in .json or .hif means HIF, and .gz compresses.
 
-    Labels and isolated vertices are kept in either format; attributes only in HIF.
+    Labels and isolated vertices are kept in either format; attributes and missing simplices only in HIF.
     """
     if not isinstance(c, Complex):
         raise InputError(f"write takes a Complex and then a path; got {type(c).__name__}")
@@ -34,6 +34,11 @@ def write(c: Complex, path: str | PathLike[str], format: str | None = None) -> N
     if format is None:
         raise InputError(
             f'cannot write {path.name}: end the name in .csv, .txt or .json, or pass format="groups" or "hif"'
+        )
+    if format == "groups" and c.missing:
+        raise InputError(
+            f"a group list cannot say that simplices such as {c.missing[0]} are missing. End the name in .json "
+            "for HIF, which can; or write c.with_missing([]) to count them as absent"
         )
     for label in c.vertices:
         if type(label) not in (int, str) or (format == "groups" and "\0" in str(label)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import chain
 from math import comb
@@ -42,6 +43,8 @@ class Complex:
     _layers: Sequence[np.ndarray]
     """Rows by dimension; for a complex given by large groups, `Facets`, which makes them on demand."""
     _attributes: pd.DataFrame | None
+    _gaps: Sequence[np.ndarray] = ()
+    """Rows for the missing simplices, an array for each size."""
 
     def __init__(
         self,
@@ -53,9 +56,11 @@ class Complex:
     ) -> None:
         if vertices is not None and not is_collection(vertices):
             raise InputError(f"vertices must list the labels, such as range(1, 6); got {vertices!r}")
-        groups, declared, own = conversion.unpacked(simplices)
+        groups, declared, own, missing = conversion.unpacked(simplices)
         everyone = np.concatenate([label_array(declared), label_array(() if vertices is None else vertices)])
         self._close(*_flattened(groups), everyone, max_dim, own if attributes is None else attributes)
+        if len(missing) and max_dim != 0:
+            self._gaps = self._gap_rows(missing)
 
     @classmethod
     def from_incidence(cls, matrix: Any, max_dim: int | None = None) -> Complex:
@@ -178,6 +183,14 @@ class Complex:
         """A copy of the table of vertex attributes, in the order of `vertices`."""
         return None if self._attributes is None else self._attributes.copy()
 
+    @property
+    def missing(self) -> list[Simplex]:
+        """The simplices that were not observed, lowest dimension first."""
+        return [simplex for rows in self._gaps for simplex in self.named(rows)]
+
+    def missing_rows(self, dim: int) -> np.ndarray:
+        return next((rows for rows in self._gaps if rows.shape[1] == dim + 1), no_rows(dim))
+
     def rows(self, dim: int) -> np.ndarray:
         """The d-simplices as an array of positions in `vertices`."""
         return self._layers[dim] if whole_number(dim, "a dimension") <= self.dim else no_rows(dim)
@@ -236,9 +249,9 @@ class Complex:
 
     def skeleton(self, dim: int) -> Complex:
         """The simplices of dimension `dim` and below."""
-        if whole_number(dim, "a dimension") >= self.dim:
-            return self
-        return Complex.from_rows(self.labels, self.layers(dim), self._attributes)
+        is_whole = whole_number(dim, "a dimension") >= self.dim
+        cut = self if is_whole else Complex.from_rows(self.labels, self.layers(dim), self._attributes)
+        return cut._with_gaps([rows for rows in self._gaps if rows.shape[1] <= dim + 1])
 
     def with_layer(self, rows: np.ndarray) -> Complex:
         """The skeleton below these rows' dimension, with them on top. They must be candidates."""
@@ -260,22 +273,55 @@ class Complex:
     def with_vertices(self, vertices: Iterable[Hashable]) -> Complex:
         """The same simplices, with these vertices too."""
         labels, positions = number(np.concatenate([self.labels, label_array(vertices)]))
+        gaps = [positions[rows] for rows in self._gaps]
         if facets := self._facets:
             moved = [positions[rows] for rows in facets.by_size.values()]
-            return Complex.from_facets(labels, moved, aligned(self._attributes, labels))
+            return Complex.from_facets(labels, moved, aligned(self._attributes, labels))._with_gaps(gaps)
         layers = [
             np.arange(len(labels), dtype=VERTEX)[:, None],
             *(positions[rows] for rows in self._layers[1:]),
         ]
-        return Complex.from_rows(labels, layers, aligned(self._attributes, labels))
+        return Complex.from_rows(labels, layers, aligned(self._attributes, labels))._with_gaps(gaps)
 
     def with_attributes(self, attributes: pd.DataFrame | Mapping[str, Any] | None) -> Complex:
         """The same simplices with another attribute table."""
-        return Complex.from_rows(self.labels, self._layers or [no_rows(0)], aligned(attributes, self.labels))
+        table = aligned(attributes, self.labels)
+        return Complex.from_rows(self.labels, self._layers or [no_rows(0)], table)._with_gaps(self._gaps)
+
+    def with_missing(self, simplices: Iterable[Iterable[Hashable]] | np.ndarray) -> Complex:
+        """The same simplices, with these as the ones that were not observed, in place of any earlier list.
+
+        >>> Complex([(1, 2), (2, 3)]).with_missing([(3, 1)])
+        Complex([(1, 2), (2, 3)]).with_missing([(1, 3)])
+        """
+        require(is_collection(simplices), "missing simplices are listed, as in [(1, 2)]", simplices)
+        return self._with_gaps(self._gap_rows(simplices))
+
+    def _gap_rows(self, simplices: Any) -> list[np.ndarray]:
+        members, sizes = _flattened(simplices)
+        positions = label_index(self.labels).get_indexer(label_index(members))
+        for label in members[positions < 0][:1].tolist():
+            raise InputError(f"a missing simplex has the vertex {label!r}, which the complex does not")
+        starts, found = np.cumsum(sizes) - sizes, []
+        for size in np.unique(sizes).tolist():
+            rows = np.sort(positions[starts[sizes == size, None] + np.arange(size)])
+            for row in rows[(np.diff(rows) == 0).any(axis=1) | (size < 2)][:1]:
+                raise InputError(
+                    f"a missing simplex has two or more distinct vertices; got {tuple(self.labels[row].tolist())}"
+                )
+            found.append(unique_rows(rows, len(self.labels)))
+        return found
+
+    def _with_gaps(self, gaps: Sequence[np.ndarray]) -> Complex:
+        if not (gaps or self._gaps):
+            return self
+        other = copy(self)
+        other._gaps = tuple(gaps)
+        return other
 
     def with_labels(self, labels: np.ndarray) -> Complex:
         """The same rows under other labels, which are in canonical order. It has no attributes."""
-        return Complex.from_rows(labels, self._layers or [no_rows(0)])
+        return Complex.from_rows(labels, self._layers or [no_rows(0)])._with_gaps(self._gaps)
 
     def relabel(self, names: Mapping[Hashable, Hashable]) -> Complex:
         """The same shape with vertices renamed. Attributes follow their vertices."""
@@ -286,12 +332,15 @@ class Complex:
         if len(labels) < len(self.labels):
             raise InputError("relabelling gives two vertices the same label")
         held = self.facet_layers() if self._facets else self._layers
-        layers = [unique_rows(np.sort(positions[rows], axis=1), len(labels)) for rows in held]
+        layers, gaps = (
+            [unique_rows(np.sort(positions[rows], axis=1), len(labels)) for rows in each]
+            for each in (held, self._gaps)
+        )
         attributes = self._attributes
         if attributes is not None:
             attributes = attributes.iloc[np.argsort(positions)].set_axis(label_index(labels))
         build = Complex.from_facets if self._facets else Complex.from_rows
-        return build(labels, layers or [no_rows(0)], attributes)
+        return build(labels, layers or [no_rows(0)], attributes)._with_gaps(gaps)
 
     @overload
     def betti(self) -> Counts: ...
@@ -339,7 +388,7 @@ class Complex:
         return bool(locate(self.rows(len(row) - 1), np.array([row]), len(self.labels))[0] >= 0)
 
     def __eq__(self, other: object) -> bool:
-        """Equal labels and simplices; attributes are not compared."""
+        """Equal labels and simplices; attributes and missing simplices are not compared."""
         if not isinstance(other, Complex):
             return NotImplemented
         by_facets = self._facets or other._facets
@@ -351,10 +400,14 @@ class Complex:
         return hash((self.vertices[:16], *(rows.tobytes() for rows in layers)))
 
     def __repr__(self) -> str:
+        gaps = sum(map(len, self._gaps))
+        end = f"; {gaps:,} missing>" if gaps else ">"
         if isinstance(counts := self.f_vector, LazyCounts):
             facets = sum(map(len, self.facet_layers()))
-            return f"<Complex of dimension {self.dim}, with {facets:,} facets on {self.f(0):,} vertices>"
-        return f"Complex({self.facets()})" if sum(counts) <= 40 else f"<Complex with f = {counts}>"
+            return f"<Complex of dimension {self.dim}, with {facets:,} facets on {self.f(0):,} vertices{end}"
+        if sum(counts) + gaps > 40:
+            return f"<Complex with f = {counts}{end}"
+        return f"Complex({self.facets()})" + f".with_missing({self.missing})" * bool(gaps)
 
 
 def _is_record(group: Any) -> bool:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from observables.complexes.gaps import completed, ties_and_gaps
 from observables.complexes.labels import label_array, label_index
 from observables.errors import InputError
 
@@ -24,6 +25,7 @@ class Parts(NamedTuple):
     simplices: Any
     vertices: Any = ()
     attributes: pd.DataFrame | None = None
+    missing: Any = ()
 
 
 def library_of(data: Any) -> str | None:
@@ -65,15 +67,20 @@ def is_adjacency(values: np.ndarray) -> bool:
     """Whether a table of numbers is a graph's matrix, which a list of simplices of the same shape cannot be."""
     if values.ndim != 2 or not 2 < len(values) == values.shape[1]:
         return False
+    values = np.nan_to_num(values)
     repeats = (np.diff(np.sort(values)) == 0).any()
     is_symmetric = len(values) > 3 and (values == values.T).all()
     return bool(np.isin(values, (0, 1)).all() or (not values.diagonal().any() and (repeats or is_symmetric)))
 
 
 def _from_matrix(values: np.ndarray, labels: np.ndarray) -> Parts:
-    if np.isnan(values.astype(float)).any():
-        raise InputError("the adjacency matrix has missing values; write 0 for no tie")
-    return Parts(labels[np.argwhere(values)], labels)
+    values = completed(values)
+    return _from_cells(np.argwhere(values), values[values != 0], labels)
+
+
+def _from_cells(cells: np.ndarray, values: np.ndarray, labels: np.ndarray) -> Parts:
+    is_tie, gaps = ties_and_gaps(cells, values, len(labels))
+    return Parts(labels[cells[is_tie]], labels, missing=labels[gaps])
 
 
 def _from_unknown(data: Any) -> Parts:
@@ -88,7 +95,7 @@ def _from_unknown(data: Any) -> Parts:
     if isinstance(data, np.ndarray) and data.ndim == 2:
         values = np.asarray(data)
         if values.dtype.kind in "biuf" and values.shape[1] > 2 and len(values):
-            if is_adjacency(np.nan_to_num(values)):
+            if is_adjacency(values):
                 return _from_matrix(values, np.arange(len(values)))
             if len(values) > 1 and values.min() >= 0 and values.max() <= 1:
                 raise InputError(
@@ -152,7 +159,8 @@ def _from_scipy(matrix: Any) -> Parts:
             f"a {rows} × {columns} matrix is not an adjacency matrix; "
             "for vertices by groups, use Complex.from_incidence"
         )
-    return Parts(np.column_stack(matrix.nonzero()), range(rows))
+    cells = matrix.tocoo()
+    return _from_cells(np.column_stack([cells.row, cells.col]), cells.data, np.arange(rows))
 
 
 def _from_pandas(table: Any) -> Parts:
@@ -163,7 +171,7 @@ def _from_pandas(table: Any) -> Parts:
         and table.index.equals(table.columns)
         and all(kind.kind in "biuf" for kind in table.dtypes)
     ):
-        values = table.to_numpy(float)
+        values = table.to_numpy(float, na_value=np.nan)
         if not isinstance(table.index, pd.RangeIndex) or is_adjacency(values):
             return _from_matrix(values, label_array(table.index))
     names = {str(name).casefold(): name for name in table.columns}
@@ -237,10 +245,12 @@ def to_gudhi(c: AnyComplex) -> Any:
 
 
 def to_adjacency(c: AnyComplex) -> Any:
-    """The 1-skeleton as a symmetric sparse matrix, in the order of `vertices`."""
+    """The 1-skeleton as a symmetric sparse matrix, in the order of `vertices`. A missing edge is NaN."""
     from scipy import sparse
 
     upper = sparse.csr_array((np.ones(c.f(1), int), tuple(c.rows(1).T)), shape=(c.f(0), c.f(0)))
+    if len(gaps := c.missing_rows(1)):
+        upper = upper + sparse.csr_array((np.full(len(gaps), np.nan), tuple(gaps.T)), shape=upper.shape)
     return upper + upper.T
 
 

@@ -16,6 +16,8 @@ from observables.complexes.conversion import attribute_records, attribute_table
 from observables.complexes.labels import label_array
 from observables.errors import InputError
 
+_CREATOR = "simplicial-maxent"
+
 
 def _list_of(identifiers: list[str], **others: Any) -> dict[str, Any]:
     """The rule for a list of records that have these identifiers, and may have a weight and attributes."""
@@ -69,8 +71,14 @@ def read_hif(document: Any) -> Records:
         weight = {"weight": each["weight"]} if "weight" in each else {}
         nodes.setdefault(each["node"], {}).update(weight | each.get("attrs", {}))
     dropped = {"direction": sum("direction" in each for each in document["incidences"])}
+    metadata = document.get("metadata", {})
     return Records.of_memberships(
-        edges, members, vertices=label_array(nodes), attributes=attribute_table(nodes), dropped=dropped
+        edges,
+        members,
+        vertices=label_array(nodes),
+        attributes=attribute_table(nodes),
+        dropped=dropped,
+        missing=metadata.get("missing", ()) if metadata.get("creator") == _CREATOR else (),
     )
 
 
@@ -101,7 +109,7 @@ def hif_text(c: Complex) -> str:
     groups = (facet for facet in c.facets() if len(facet) > 1)
     document = {
         "network-type": "asc",
-        "metadata": {"creator": "simplicial-maxent"},
+        "metadata": {"creator": _CREATOR} | ({"missing": c.missing} if c.missing else {}),
         "nodes": [{"node": vertex} | ({"attrs": own} if own else {}) for vertex, own in attribute_records(c)],
         "incidences": [
             {"edge": edge, "node": vertex} for edge, facet in enumerate(groups) for vertex in facet

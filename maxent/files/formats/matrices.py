@@ -13,10 +13,12 @@ from maxent.files.records import Records
 from maxent.files.source import Source
 from maxent.files.text import typed
 from observables.complexes.conversion import is_adjacency
+from observables.complexes.gaps import completed
 from observables.errors import InputError
 
 _WORDS = {"": 0, "false": 0, "no": 0, "true": 1, "yes": 1, "x": 1}
 _UNKNOWN = {*MISSING, "-", "."}
+_DASHES = dict.fromkeys("-.", np.copysign(np.nan, -1))  # the sign tells them from NA, as they may mean 0
 _TITLES = 6
 
 
@@ -32,7 +34,9 @@ def _values(rows: list[list[str]], width: int) -> np.ndarray | None:
         return None
     codes, cells = pd.factorize(np.array([row + [""] * (width - len(row)) for row in rows], object).ravel())
     values = [
-        float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else _WORDS.get(cell.casefold(), np.nan)
+        float(cell.replace(",", "."))
+        if NUMBER.fullmatch(cell)
+        else (_WORDS | _DASHES).get(cell.casefold(), np.nan)
         for cell in cells
     ]
     if any(np.isnan(value) and cell not in _UNKNOWN for cell, value in zip(cells, values, strict=True)):
@@ -70,6 +74,8 @@ def _with_header(header: list[str], rows: list[list[str]]) -> Iterator[_Square]:
         if set(columns) == set(names):
             values, has_corner = values[:, [columns.index(name) for name in names]], len(header) > n
             is_marked = is_full or (has_corner and not NUMBER.fullmatch(header[0]))
+            if (cells := _values([names], n)) is not None and np.isnan(cells).any():
+                is_marked = False  # numbers beside NA are a row of the matrix
             has_words = not all(map(NUMBER.fullmatch, names)) and any(values.ravel() >= 0)
             is_tiny = n < 3 and has_corner and not values.diagonal().any() and not header[0]
             yield _Square(values, names, is_marked and (has_words or is_tiny or is_adjacency(values)))
@@ -112,11 +118,12 @@ def read_adjacency(source: Source) -> Records:
         )
     values, labels = square.values, _labels(square.names, len(square.values))
     _refuse_totals(*(square.names or [])[-1:])
-    np.fill_diagonal(values, np.nan_to_num(values.diagonal()))
-    for half in (np.triu_indices(len(values), 1), np.tril_indices(len(values), -1)):
-        if np.isnan(values[half]).all() and not np.isnan(values.T[half]).all():
-            values[half] = values.T[half]
-    return Records.of_matrix(_known(values, labels), labels)
+    values = completed(values)
+    if (dashed := (np.isnan(values) & np.signbit(values)).any(axis=1)).any():
+        raise InputError(
+            f"the row of {labels[dashed][0]} has a dash or a dot; write 0 for no tie, or NA for a missing value"
+        )
+    return Records.of_matrix(values, labels)
 
 
 def read_incidence(source: Source) -> Records:
