@@ -11,13 +11,15 @@ from .api.faces import Fit as Fit
 from .api.faces import solve as solve
 from .api.families import family as family
 from .api.fitting import fit as fit
-from .api.fitting import load as load
 from .api.lemmas import is_maximum_entropy as is_maximum_entropy
+from .api.loading import load as load
 from .api.reexports import Complex as Complex
 from .api.reexports import ConvergenceError as ConvergenceError
 from .api.reexports import InfeasibleError as InfeasibleError
 from .api.reexports import InputError as InputError
 from .api.reexports import TooLargeError as TooLargeError
+from .api.transitions import Transitions as Transitions
+from .api.transitions import fit_transitions as fit_transitions
 from .files.reading import read as read
 from .files.writing import write as write
 from .inference.resampling import compare_fits as compare_fits

@@ -28,6 +28,7 @@ from .terms.facets import facet_match as facet_match
 from .terms.facets import facets as facets
 from .terms.indicators import a as a
 from .terms.indicators import b as b
+from .terms.interaction import interact as interact
 from .terms.parsing import parse as parse
 from .terms.term import Term as Term
 from .terms.term import Terms as Terms

@@ -27,7 +27,7 @@ from maxent.spaces.space import Space, checked
 from observables.errors import InputError, as_path, require, whole_number, yes_or_no
 from observables.terms.counts import f
 from observables.terms.indicators import a
-from observables.terms.term import Terms, as_terms
+from observables.terms.term import Terms
 
 
 class Null(Distribution):
@@ -88,8 +88,13 @@ class Fit(Result, Reported):
 
     delta, layered = Delta, Layered
 
-    def predict(self, simplices: Iterable[Iterable[Hashable]], seed: work.Seed = 0) -> pd.Series:
-        """The probability of each simplex. In a layered fit, that is given the observed skeleton below it."""
+    def predict(
+        self, simplices: Iterable[Iterable[Hashable]] | None = None, seed: work.Seed = 0
+    ) -> pd.Series:
+        """The probability of each simplex. In a layered fit, that is given the observed skeleton below it.
+
+        For a missing simplex it is given all that was seen. Without a list, the result has every missing one.
+        """
         from maxent.inference.prediction import predict
 
         return predict(self, simplices, seed)
@@ -104,12 +109,13 @@ class Fit(Result, Reported):
         **options: Any,
     ) -> Check:
         """Observed against simulated statistics: the usual ones, or `terms`. Options: n_jobs, progress."""
-        from maxent.inference.checking import DEGREES_NOTE, check
+        from maxent.inference.checking import DEGREES_NOTE, GAPS_NOTE, check
 
         with work.settings(**options):
-            trials = [Trial.of_fit(self, kept, name) for kept, name in self.nulls.names(given).items()]
-            notes = [DEGREES_NOTE] * bool(self.stats.per_vertex.any())
-            return Check(*check(trials, self._pooled(terms), count, work.generator(seed), notes))
+            fit = self.completed(rng := work.generator(seed))
+            trials = [Trial.of_fit(fit, kept, name) for kept, name in self.nulls.names(given).items()]
+            notes = [DEGREES_NOTE] * bool(self.stats.per_vertex.any()) + [GAPS_NOTE] * (fit is not self)
+            return Check(*check(trials, self._pooled(terms), count, rng, notes))
 
     def test(
         self,
@@ -126,16 +132,16 @@ class Fit(Result, Reported):
 
         with work.settings(**options):
             return significance(
-                self,
+                self.completed(rng := work.generator(seed)),
                 self._pooled(terms),
                 whole_number(count, "count", 2),
-                work.generator(seed),
+                rng,
                 given,
                 yes_or_no(adjust, "adjust"),
             )
 
     def _pooled(self, terms: Any) -> Terms | None:
-        return None if terms is None else as_terms(terms).among([each.base.labels for each in self.spaces])
+        return terms if terms is None or self.observed is None else self.observed.expanded(terms)
 
     def bootstrap(self, count: int = 200, seed: work.Seed = None, **options: Any) -> pd.DataFrame:
         """θ refitted to `count` draws, a row each. Each layer is redrawn given the observed one below."""
@@ -193,7 +199,7 @@ class Fit(Result, Reported):
         """Write the fit as JSON, for `maxent.load`."""
         from maxent.files.saving import save
 
-        save(self, as_path(path))
+        save([self], as_path(path))
 
 
 def solve(

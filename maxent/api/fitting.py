@@ -1,8 +1,7 @@
-"""θ from data, or from a file."""
+"""θ from data."""
 
 from dataclasses import replace
 from itertools import chain
-from os import PathLike
 from typing import Any
 
 from maxent import work
@@ -24,6 +23,8 @@ def fit(
     layered: bool = False,
     taper: Any = None,
     fixed: Any = None,
+    missing: Any = None,
+    covariates: Any = None,
     method: str | None = None,
     solver: Any = None,
     seed: work.Seed = None,
@@ -37,31 +38,38 @@ def fit(
     terms read. With `layered=True`, each dimension is fitted given the one below, as in Δ.
     `taper` constrains the spread too: True, some of the terms, or {term: τ}.
     `fixed` maps terms or components to θ that are given, ±inf included; their means are left free.
+    `missing` lists simplices that were not observed, or has such a list for each complex.
+    `covariates` is a table with a row for each complex, for `interact`.
     `effort` multiplies the work that chains may do before they give up.
     """
-    terms, layered = as_terms(terms), yes_or_no(layered, "layered")
-    observed = Observed.of(data, terms, space)
-    terms = terms.among([each.base.labels for each in observed.spaces])
-    layers: dict[Any, Any] = observed.layers(terms) if layered else {None: terms}
+    terms = as_terms(terms)
+    observed = Observed.of(data, terms, space, missing, covariates)
+    with work.settings(n_jobs, progress, effort):
+        return fitted(observed, terms, layered, taper, fixed, method, solver, seed)
+
+
+def fitted(
+    observed: Observed,
+    terms: Any,
+    layered: bool = False,
+    taper: Any = None,
+    fixed: Any = None,
+    method: str | None = None,
+    solver: Any = None,
+    seed: work.Seed = None,
+) -> Fit:
+    terms = observed.expanded(terms)
+    layers: dict[Any, Any] = observed.layers(terms) if yes_or_no(layered, "layered") else {None: terms}
     check_taper(taper, terms)
     seed = work.fixed(seed)
     problems, rng = [observed.problem(own, layer) for layer, own in layers.items()], work.generator(seed)
     if fixed is not None:
         values = held_values(fixed, [each.model.stats for each in problems])
         problems = [replace(each, held=held) for each, held in zip(problems, values, strict=True)]
-    with work.settings(n_jobs, progress, effort):
-        estimates = [estimate(problem.tapered(taper), method, solver, rng) for problem in problems]
-        pairs = (
-            zip(own, each.stats.terms, strict=True)
-            for own, each in zip(layers.values(), estimates, strict=True)
-        )
-        at_fitted_decays = dict(chain.from_iterable(pairs))
-        terms = Terms(tuple(at_fitted_decays[term] if term.at_decay else term for term in terms))
-        return Fit(terms, estimates, observed, list(layers) if layered else None, seed)
-
-
-def load(path: str | PathLike[str], terms: Any = None) -> Fit:
-    """The fit that `Fit.save` wrote. `terms` passes back your own: as a list, or by name in a mapping."""
-    from maxent.files.loading import saved_parts
-
-    return Fit(*saved_parts(path, terms))
+    estimates = [estimate(problem.tapered(taper), method, solver, rng) for problem in problems]
+    pairs = (
+        zip(own, each.stats.terms, strict=True) for own, each in zip(layers.values(), estimates, strict=True)
+    )
+    at_fitted_decays = dict(chain.from_iterable(pairs))
+    terms = Terms(tuple(at_fitted_decays[term] if term.at_decay else term for term in terms))
+    return Fit(terms, estimates, observed, list(layers) if layered else None, seed)

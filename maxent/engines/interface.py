@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from maxent.models.model import Model
+from maxent.models.model import Face, Model
 from maxent.models.problem import Problem
 from observables.complexes.complex import Complex
 from observables.terms.statistics import Statistics
 from solvers.errors import ConvergenceError
+from solvers.families.family import Moments
 from solvers.solution import Solution
 
 Trace = tuple[str, np.ndarray, float | None]
@@ -37,6 +39,12 @@ class Engine(ABC):
     def suits(cls, model: Model, asked: bool) -> bool:
         """Whether to try it; `asked` if the user named its method."""
         return True
+
+    def on(self, face: Face) -> Self:
+        """For the same model on a face."""
+        other = copy(self)
+        other.model = self.model.on(face)
+        return other
 
     @abstractmethod
     def law(self, theta: np.ndarray, seed: int = 0) -> Law: ...
@@ -70,6 +78,22 @@ class Law(ABC):
     def values(self, count: int, rng: np.random.Generator) -> np.ndarray | None:
         """The model's statistics on draws, if they can be had without building complexes."""
         return None
+
+    def moments(self, step: np.ndarray) -> Moments:
+        """Those at θ + step, with ln Z up to a constant."""
+        raise NotImplementedError
+
+    def reaches(self, step: np.ndarray) -> bool:
+        """Whether `moments` can be trusted that far from θ."""
+        return True
+
+    def moved(self, step: np.ndarray) -> Law:
+        """The law at θ + step, with no new work."""
+        raise NotImplementedError
+
+    def mean_variance(self, transform: np.ndarray) -> np.ndarray:
+        """The Monte Carlo variance of mean @ transform."""
+        return np.zeros(transform.shape[1])
 
     @property
     def reduced(self) -> Law:

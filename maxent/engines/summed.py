@@ -14,7 +14,7 @@ from maxent.engines.phases import split_phases
 from maxent.models.model import Face, Model
 from maxent.models.problem import Problem
 from observables.complexes.complex import Complex
-from solvers.families.family import Family
+from solvers.families.family import Family, Moments
 
 Draws = Callable[[int, np.random.Generator], list[Complex]]
 
@@ -86,11 +86,21 @@ class ExactLaw(Law):
     def mean(self) -> np.ndarray:
         return self._totals[1]
 
+    @cached_property
+    def _family(self) -> Family:
+        return self.sums.family.on(self.model.face)
+
+    def moments(self, step: np.ndarray) -> Moments:
+        return self._family.moments(self.theta + step)
+
+    def moved(self, step: np.ndarray) -> ExactLaw:
+        return ExactLaw(self.model, self.theta + step, self.sums)
+
     @property
     def mean_penalty(self) -> float:
         if self.model.is_linear:
             return 0.0
-        variances = np.diag(self.sums.family.on(self.model.face).moments(self.theta).covariance)
+        variances = np.diag(self._family.moments(self.theta).covariance)
         return float(self.model.penalty(self.mean) + self.model.curvature @ variances)
 
     def __getstate__(self) -> dict[str, Any]:

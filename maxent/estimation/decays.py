@@ -32,7 +32,7 @@ def with_decays(problem: Problem, solve: Solve) -> Estimate:
     alphas = np.clip([each.decay for each in stats.by_term if each.decay is not None], 0, GREATEST)
     is_free = np.ones(len(slopes), bool)
     found = solve(_at(problem, alphas, ~is_free))
-    if not found.is_sampled and problem.model.is_linear:
+    if not found.has_errors and problem.model.is_linear:
         alphas = _most_likely(problem, solve, alphas)
     for _ in range(_ROUNDS):
         work.status(f"Fitting with α = {alphas.round(3).tolist()}")
@@ -47,7 +47,7 @@ def with_decays(problem: Problem, solve: Solve) -> Estimate:
             is_free &= ~lost
             continue
         steps = np.where(is_free, steps, 0)
-        close = np.maximum(_CLOSE, np.minimum(2 * errors, 0.2)) if found.is_sampled else 1e-4
+        close = np.maximum(_CLOSE, np.minimum(2 * errors, 0.2)) if found.has_errors else 1e-4
         if (abs(steps) <= close)[is_free].all() and (alphas + steps >= 0).all():
             return _shown(found, slopes, alphas + steps, is_free, stderr, errors)
         alphas = (alphas + 0.8 * steps.clip(-_LONGEST, _LONGEST)).clip(0, GREATEST).round(6)

@@ -61,6 +61,11 @@ class Estimate:
         return self.laws[0].method != "exact"
 
     @property
+    def has_errors(self) -> bool:
+        """Whether θ has a Monte Carlo error."""
+        return self.is_sampled
+
+    @property
     def phase_descriptions(self) -> list[str]:
         return (
             self.laws[0].phase_descriptions
@@ -160,11 +165,11 @@ class SolvedEstimate(Estimate):
 
     @cached_property
     def theta_error(self) -> np.ndarray:
-        return self._solved.theta_error(self._reported.T)[self._index] if self.is_sampled else 0 * self.target
+        return self._solved.theta_error(self._reported.T)[self._index] if self.has_errors else 0 * self.target
 
     @cached_property
     def mean_error(self) -> np.ndarray:
-        if not self.is_sampled:
+        if not self.has_errors:
             return 0 * self.target
         back = self._basis.back.toarray() if self._basis else np.eye(len(self._sizes))
         return self._model.shared(self._solved.mean_error(back))
@@ -174,7 +179,7 @@ class SolvedEstimate(Estimate):
         """ln Z moves with θ's own error; the likelihood, being at its maximum, hardly does."""
         each = [[law.error["log_z"], law.penalty_error] for law in self._solved.laws]
         integration, spread = np.linalg.norm(np.array(each).T * self.problem.copies, axis=1).tolist()
-        if self.is_sampled:  # that maximum is missed by the square of θ's error
+        if self.has_errors:  # that maximum is missed by the square of θ's error
             integration = float(np.hypot(integration, np.nansum((self.theta_error / self.stderr) ** 2)))
         mean = self._solved.solution.mean + (
             sum(self.problem.copies) * self._basis.shift if self._basis else 0

@@ -14,15 +14,19 @@ from scipy.special import expit
 
 from maxent.engines.independent.engine import IndependentEngine
 from maxent.engines.interface import Law
+from maxent.engines.reduced import law_for
 from maxent.ensembles.delta import DeltaEnsemble
 from maxent.ensembles.distribution import Distribution
 from maxent.ensembles.layered import FittedLayer, Layered, UniformLayer
 from maxent.estimation.estimate import Estimate
-from maxent.estimation.observed import Observed, stats_on
+from maxent.estimation.observed import Observed, frame_for
+from maxent.models.model import Model
 from maxent.spaces.space import Space
 from observables.complexes.complex import Complex
 from observables.complexes.rows import subsets
 from observables.errors import InputError, whole_number
+from observables.terms.statistics import Statistics
+from observables.terms.term import Frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +135,21 @@ class Nulls:
             found.append(built[id(space), own])
         return found
 
+    def on(self, space: Space, frame: Frame, seed: int = 0) -> Distribution:
+        """The fitted model on another space, whose vertices are among the frame's."""
+        built = [
+            FittedLayer(
+                dim or 0,
+                _carried(each, space, replace(frame, max_dim=dim or frame.max_dim)),
+                each.laws[0].theta,
+            )
+            for each, dim in zip_longest(self.estimates, self.layers or ())
+            if dim is None or dim in space.free_dims
+        ]
+        if self.layers:
+            return self.layered(space, built)
+        return self.delta.exponential.of(law_for(built[0].model, built[0].theta, seed=seed))
+
     def _layered(self, whole: Space, c: Complex, space: Space) -> Distribution:
         layers = [
             (dim, each)
@@ -151,15 +170,7 @@ class Nulls:
                 # A layer that had no candidate tells nothing about filling, so it stays empty.
                 built.append(UniformLayer(dim, space.n, np.nan_to_num(self.coins[each].p[0]), each.stats))
             else:
-                face = [1.0 * each.idle] * bool(each.idle.any()) + [*each.laws[0].model.face]
-                model = replace(
-                    each.problem.model,
-                    space=space,
-                    stats=stats_on(whole, c, each.stats.terms, dim),
-                    face=face,
-                    ties=None,
-                    basis=None,
-                )
+                model = _carried(each, space, frame_for(whole, c, dim))
                 built.append(FittedLayer(dim, model, each.laws[0].theta, None if built else first))
         if not is_delta:
             return self.layered(space, built)
@@ -174,7 +185,13 @@ class Nulls:
         return self.delta(space.base.labels, p, max_dim=space.max_dim, attributes=space.base.attributes)
 
 
-def _own_law(estimate: Estimate, space: Space, c: Complex) -> Law:
+def _carried(estimate: Estimate, space: Space, frame: Frame) -> Model:
+    """A count that nothing in the data could add to stays at 0."""
+    face = [1.0 * estimate.idle] * bool(estimate.idle.any()) + [*estimate.laws[0].model.face]
+    return Model(space, Statistics.of(estimate.stats.terms, frame), estimate.problem.model.taper, face)
+
+
+def _own_law(estimate: Estimate, space: Space, c: Complex) -> Law | None:
     """The law of the group in which this complex was observed, on this layer's space."""
     c, pairs = c.skeleton(space.max_dim), zip(estimate.problem.groups, estimate.laws, strict=True)
     found = (
@@ -183,7 +200,7 @@ def _own_law(estimate: Estimate, space: Space, c: Complex) -> Law:
         if group.model.space == space
         and any(c == each and _same_attributes(c, each) for each in group.observed)
     )
-    return next(found, estimate.laws[0])
+    return next(found, None)
 
 
 def _same_attributes(first: Complex, second: Complex) -> bool:

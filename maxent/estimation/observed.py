@@ -2,31 +2,37 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from maxent.engines.independent.engine import is_independent
+from maxent.estimation.covariates import with_covariates
 from maxent.models.model import Model
 from maxent.models.problem import Group, Problem
+from maxent.spaces.completions import completions, seen
 from maxent.spaces.space import Space, checked
 from observables.complexes.complex import Complex
 from observables.complexes.conversion import library_of
 from observables.complexes.labels import label_array, number, overlaid
-from observables.errors import InputError
+from observables.errors import InputError, is_collection, require
 from observables.terms.statistics import Statistics
-from observables.terms.term import Frame, Term, Terms
+from observables.terms.term import Frame, Term, Terms, as_terms
 
 
 @dataclass(frozen=True)
 class Observed:
-    """Complexes cut to their spaces' dimension, and the space of each."""
+    """Complexes cut to their spaces' dimension, and the space of each. What they hold is known to be present."""
 
     complexes: Sequence[Complex]
     spaces: Sequence[Space]
 
     @classmethod
-    def of(cls, data: Any, terms: Terms, space: Space | None) -> "Observed":
+    def of(
+        cls, data: Any, terms: Terms, space: Space | None, missing: Any = None, covariates: Any = None
+    ) -> "Observed":
         reads = [term.reads for term in terms if term.reads is not None]
         needed = (
             (None if checked(space).margins else space.max_dim)
@@ -35,14 +41,15 @@ class Observed:
             if len(reads) == len(terms)
             else None
         )
-        complexes = _complexes(data, needed)
+        complexes = _with_missing(complexes_of(data, needed), missing, _is_one(data))
+        complexes = with_covariates(complexes, covariates, [*data] if isinstance(data, Mapping) else None)
         if space is None:
-            complexes = _with_shared_levels(complexes)
+            complexes = with_shared_levels(complexes)
             top = max(max(c.dim for c in complexes) if term.reads is None else term.reads for term in terms)
             spaces = _own_spaces(complexes, terms, max(top, 1))
         else:
             spaces = _with_attributes(space, complexes)
-        cut = [each.cut(c) for c, each in zip(complexes, spaces, strict=True)]
+        cut = [seen(c, each) if c.missing else each.cut(c) for c, each in zip(complexes, spaces, strict=True)]
         for place, (c, each) in enumerate(zip(cut, spaces, strict=True), 1):
             if objection := each.objection(c):
                 raise InputError(f"{_which(place, cut)} is not among the {each}: {objection}")
@@ -54,18 +61,35 @@ class Observed:
             spaces,
         )
 
+    @cached_property
+    def has_gaps(self) -> bool:
+        return any(c.missing for c in self.complexes)
+
+    @cached_property
+    def completions(self) -> list[Space]:
+        """What each complex could have been."""
+        return [*map(completions, self.complexes, self.spaces)]
+
+    def expanded(self, terms: Any) -> Terms:
+        """Checked against all the complexes at once, and with a term for each level of a covariate."""
+        own = as_terms(terms).among([each.base.labels for each in self.spaces])
+        return own.by_level(
+            [each.frame for each in dict(zip(map(id, self.spaces), self.spaces, strict=True)).values()]
+        )
+
     def problem(self, terms: Terms, layer: int | None = None) -> Problem:
         """The groups to pool, and the summed target: for the whole complexes, or for one layer."""
         measured: dict[int, Statistics] = {}
         groups: dict[Hashable, tuple[Space, Statistics, list[Complex]]] = {}
         for c, space in zip(self.complexes, self.spaces, strict=True):
             if id(space) not in measured:
-                measured[id(space)] = stats_on(space, c, terms, layer)
+                measured[id(space)] = Statistics.of(terms, frame_for(space, c, layer))
             stats, key = measured[id(space)], id(space)
             if layer is not None:
                 if layer and c.dim < 0:
                     continue
                 c, space = c.skeleton(layer), space.above(c, layer - 1, layer)
+                _require_separable(c, space, stats)
             groups.setdefault((key, space), (space, stats, []))[2].append(c)
         first, *others = measured.values()
         if any(not stats.names.equals(first.names) for stats in others):
@@ -87,6 +111,10 @@ class Observed:
         for term in self.split(terms):
             reads = space.max_dim if term.reads is None else term.reads
             found.setdefault(min(max(reads, lowest), max(space.max_dim, 1)), []).append(term)
+        for simplex in (each for c in self.complexes for each in c.missing if len(each) <= min(found)):
+            raise InputError(
+                f"{simplex} is missing, so it needs a layer of its own; add f({len(simplex) - 1})"
+            )
         for dim in range(min(found), max(found)):
             if dim not in found:
                 raise InputError(
@@ -100,19 +128,44 @@ class Observed:
         return [part for term in terms for part in (map(term.by_layer, dims) if term.by_layer else [term])]
 
 
-def stats_on(space: Space, c: Complex, terms: Terms, layer: int | None) -> Statistics:
-    """The terms on the space's vertices. Users' functions are tried on the data, if those have them all."""
+def frame_for(space: Space, c: Complex, layer: int | None) -> Frame:
+    """The space's vertices. Users' functions are tried on the data, if those have them all."""
     example = c if len(c.labels) == space.n else space.base
-    return Statistics.of(terms, Frame(example, space.max_dim if layer is None else layer))
+    return Frame(example, space.max_dim if layer is None else layer)
+
+
+def _require_separable(c: Complex, space: Space, stats: Statistics) -> None:
+    """Only independent simplices can be fitted without knowing all of the skeleton below them."""
+    unknown = [simplex for simplex in c.missing if len(simplex) <= space.max_dim and simplex not in c]
+    if unknown and not is_independent(space, stats):
+        raise InputError(
+            f"{unknown[0]} is missing, and the layer {stats.terms} depends on the whole skeleton below it. Fit it "
+            "without layered=True, or keep to counts and weights in that layer"
+        )
+
+
+def _is_one(data: Any) -> bool:
+    return isinstance(data, Complex | np.ndarray) or bool(library_of(data))
+
+
+def _with_missing(complexes: list[Complex], missing: Any, is_one: bool) -> list[Complex]:
+    """These are missing besides any that the complexes have themselves."""
+    if missing is None:
+        return complexes
+    require(is_collection(missing), "missing must list simplices, such as [(1, 4), (2, 3, 4)]", missing)
+    lists = [missing] if is_one else [() if each is None else each for each in missing]
+    rule = f"missing must have a list of simplices for each of the {len(complexes):,} complexes"
+    require(len(lists) == len(complexes) and all(map(is_collection, lists)), rule, missing)
+    return [c.with_missing([*c.missing, *own]) for c, own in zip(complexes, lists, strict=True)]
 
 
 def _which(place: int, complexes: Sequence[Complex]) -> str:
     return "the complex" if len(complexes) == 1 else f"complex {place}"
 
 
-def _complexes(data: Any, max_dim: int | None) -> list[Complex]:
+def complexes_of(data: Any, max_dim: int | None) -> list[Complex]:
     """One complex or several, ours or another library's, which are closed only as far as `max_dim`."""
-    if isinstance(data, Complex | np.ndarray) or library_of(data):
+    if _is_one(data):
         data = [data]
     if isinstance(data, str) or not isinstance(data, Iterable):
         raise InputError(f"fit takes a Complex or a list of them; got {data!r}. Open a file with maxent.read")
@@ -125,7 +178,7 @@ def _complexes(data: Any, max_dim: int | None) -> list[Complex]:
     return [c if isinstance(c, Complex) else Complex(c, max_dim=max_dim) for c in complexes]
 
 
-def _with_shared_levels(complexes: list[Complex]) -> list[Complex]:
+def with_shared_levels(complexes: list[Complex]) -> list[Complex]:
     """Pooled complexes get one list of levels for each attribute, so that `mix` has the same components in all."""
     tables = [c.attributes for c in complexes]
     if len(complexes) == 1 or any(table is None for table in tables):
@@ -191,7 +244,7 @@ def _with_attributes(space: Space, complexes: list[Complex]) -> list[Space]:
         spaces.append(space.with_attributes(overlaid([*sources, absent], space.base.labels)))
     spaces = _shared(spaces)
     distinct = {id(each): each.base for each in spaces}
-    levelled = zip(distinct, _with_shared_levels(list(distinct.values())), strict=True)
+    levelled = zip(distinct, with_shared_levels(list(distinct.values())), strict=True)
     final = {key: space.with_attributes(base.attributes) for key, base in levelled}
     return [final[id(each)] for each in spaces]
 

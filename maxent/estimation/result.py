@@ -202,6 +202,21 @@ class Result:
     def ensemble(self) -> Any:
         return _only(self.ensembles, "ensemble")
 
+    @cached_property
+    def completions(self) -> list[Distribution]:
+        """For each observed complex, the fitted law of the whole of it given what was seen."""
+        if not (self.observed and self.observed.has_gaps):
+            raise InputError("no simplex is missing from this fit's data, so there is nothing to complete")
+        pairs = zip(self.observed.completions, self.spaces, strict=True)
+        return [self.nulls.on(own, whole.frame) for own, whole in pairs]
+
+    def completed(self, rng: np.random.Generator) -> Result:
+        """The same estimates, with each complex's missing simplices drawn once."""
+        if not (self.observed and self.observed.has_gaps):
+            return self
+        observed = Observed([each.sample(seed=rng)[0] for each in self.completions], self.spaces)
+        return type(self)(self.terms, self.estimates, observed, self.layers, self.seed)
+
     def null(self, given: int) -> Any:
         """For a layered fit, the ensemble that keeps the observed skeleton of dimension `given`."""
         self.nulls.names(given)

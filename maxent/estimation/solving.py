@@ -7,6 +7,7 @@ import numpy as np
 
 from maxent.engines.choice import choose_engines
 from maxent.estimation.estimate import Estimate, SolvedEstimate
+from maxent.estimation.missing import estimate_with_gaps
 from maxent.models.conditioning import require_resolved
 from maxent.models.model import standardised
 from maxent.models.problem import Problem
@@ -37,6 +38,10 @@ def _estimate(problem: Problem, method: str | None, solver: Any, rng: np.random.
     problem.refuse_past(MAX_PARAMETERS, "a fit")
     problem = problem.with_models(standardised(problem.models, ~np.isnan(problem.by_class_held)))
     basis, engines = problem.model.basis, choose_engines(problem.reduced.models, method)
+    if problem.has_gaps:
+        found: Estimate = estimate_with_gaps(problem, engines, method, solver, rng)
+        _require_possible(found.problem, found.mean)
+        return found
     try:
         solved = engines[0].solve(engines, problem.reduced, solver, rng)
     except InfeasibleError as error:

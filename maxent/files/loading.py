@@ -40,8 +40,8 @@ class SavedEstimate(Estimate):
             setattr(self, name, value)
 
 
-def saved_parts(path: str | PathLike[str], terms: Any) -> tuple[Any, ...]:
-    """The arguments of the `Result` that was saved."""
+def saved_parts(path: str | PathLike[str], terms: Any) -> list[tuple[Any, ...]]:
+    """The arguments of each `Result` that was saved: one, or formation and persistence."""
     try:
         document = parsed_json(text_of(as_path(path)))
         if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -53,7 +53,8 @@ def saved_parts(path: str | PathLike[str], terms: Any) -> tuple[Any, ...]:
             )
         if digest(document.get("fit")) != document.get("sha256"):
             raise InputError("it was damaged or edited after it was saved: its checksum does not match")
-        return _fit(document["fit"], _by_name(terms))
+        bodies = document["fit"] if isinstance(document["fit"], list) else [document["fit"]]
+        return [_fit(each, _by_name(terms)) for each in bodies]
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -92,7 +93,7 @@ def _fit(body: dict[str, Any], passed: dict[str, Term]) -> tuple[Any, ...]:
         complexes = [
             (Complex.from_facets if space.margins else Complex.from_rows)(
                 space.base.labels, schema.layers(each["simplices"]), space.base.attributes
-            )
+            ).with_missing(map(_label, each.get("missing", ())))
             for each, space in zip(body["observed"], own, strict=True)
         ]
         observed = Observed(complexes, own)
@@ -105,7 +106,7 @@ def _fit(body: dict[str, Any], passed: dict[str, Term]) -> tuple[Any, ...]:
                 schema.floats(body["estimates"][0]["target"]),
             )
         ]
-    targets = [schema.floats(each["target"]) for each in body["estimates"]]
+    targets = [schema.floats(each.get("seen", each["target"])) for each in body["estimates"]]
     if [each.model.stats.size for each in problems] != list(map(len, targets)) or not all(
         np.allclose(each.target, target) for each, target in zip(problems, targets, strict=True)
     ):
@@ -150,6 +151,7 @@ def _space(saved: dict[str, Any], passed: dict[str, Term]) -> Space:
 def _estimate(problem: Problem, saved: dict[str, Any]) -> Estimate:
     """Its laws are reduced and computed as the fit's own were, so that a seed gives the same draws."""
     problem = replace(problem, held=schema.floats(saved["fixed"]) if "fixed" in saved else None)
+    problem = replace(problem, target=schema.floats(saved["target"])) if "seen" in saved else problem
     taper = saved["taper"] and Taper(
         schema.floats(saved["taper"]["tau"]), schema.floats(saved["taper"]["centre"])
     )

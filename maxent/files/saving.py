@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from importlib.metadata import version
 from os import PathLike
 from typing import Any
@@ -18,31 +19,15 @@ from maxent.estimation.result import Result
 from maxent.files import schema
 from maxent.files.plain import plain
 from maxent.files.schema import FORMAT, VERSION, digest
+from maxent.models.problem import Problem
 from maxent.spaces.space import Space
 from observables.complexes.complex import Complex
 from observables.errors import InputError
 
 
-def save(fit: Result, path: str | PathLike[str]) -> None:
-    spaces = list({id(space): space for space in fit.spaces}.values())
-    places = {id(space): place for place, space in enumerate(spaces)}
-    body = plain(
-        {
-            "seed": fit.seed,
-            "terms": [{"name": term.name, "own": term.source is not None} for term in fit.terms],
-            "layers": fit.layers,
-            "spaces": [_space(space) for space in spaces],
-            "observed": fit.observed
-            and [
-                {"space": places[id(space)], "simplices": _simplices(c, space)}
-                for c, space in zip(fit.observed.complexes, fit.spaces, strict=True)
-            ],
-            "estimates": [_estimate(each) for each in fit.estimates],
-        }
-    )
-    is_new = any(each.margins or each.bounds for each in spaces) or any(
-        each.problem.held is not None for each in fit.estimates
-    )
+def save(fits: Sequence[Result], path: str | PathLike[str]) -> None:
+    bodies = [*map(_body, fits)]
+    body, is_new = (bodies, True) if len(fits) > 1 else (bodies[0], _is_new(fits[0]))
     versions = {name: version(name) for name in ("simplicial-maxent", "numpy", "numba", "jax")}
     try:
         document = {
@@ -57,6 +42,35 @@ def save(fit: Result, path: str | PathLike[str]) -> None:
             f"labels and attributes must be numbers, text or tuples of them to be saved: {error}"
         ) from None
     save_bytes(path, json.dumps(document, allow_nan=False).encode() + b"\n")
+
+
+def _is_new(fit: Result) -> bool:
+    """Whether it needs more than version 1 of the format has."""
+    return (
+        any(space.margins or space.bounds for space in fit.spaces)
+        or any(each.problem.held is not None for each in fit.estimates)
+        or bool(fit.observed and fit.observed.has_gaps)
+    )
+
+
+def _body(fit: Result) -> Any:
+    spaces = list({id(space): space for space in fit.spaces}.values())
+    places = {id(space): place for place, space in enumerate(spaces)}
+    return plain(
+        {
+            "seed": fit.seed,
+            "terms": [{"name": term.name, "own": term.source is not None} for term in fit.terms],
+            "layers": fit.layers,
+            "spaces": [_space(space) for space in spaces],
+            "observed": fit.observed
+            and [
+                {"space": places[id(space)], "simplices": _simplices(c, space)}
+                | ({"missing": [[*simplex] for simplex in c.missing]} if c.missing else {})
+                for c, space in zip(fit.observed.complexes, fit.spaces, strict=True)
+            ],
+            "estimates": [_estimate(each) for each in fit.estimates],
+        }
+    )
 
 
 def _simplices(c: Complex, space: Space) -> list[np.ndarray]:
@@ -108,6 +122,7 @@ def _estimate(estimate: Estimate) -> dict[str, Any]:
             "chains": chains,
         }
         | ({} if estimate.problem.held is None else {"fixed": estimate.problem.held})
+        | ({"seen": Problem.of_data(estimate.problem.groups).target} if estimate.problem.has_gaps else {})
     )
     if model.basis is None:
         return saved

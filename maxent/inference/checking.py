@@ -21,6 +21,7 @@ MOST_TRIANGLES = 500_000
 """With more closed triangles than this in the data, T* is left out."""
 MOST_FACES = 100_000
 """The same for the triangles of a configuration space, whose draws are otherwise never expanded."""
+GAPS_NOTE = '"observed" is for the data with their missing simplices drawn once from the fit, which hides some misfit.'
 DEGREES_NOTE = (
     "The draws' degrees scatter about the data's, which can make a statistic miss even if the model is "
     "true. A test allows for that; a check does not."

@@ -10,23 +10,31 @@ import pandas as pd
 
 from maxent import work
 from maxent.engines.independent.engine import IndependentEngine, fill_chances
-from maxent.engines.interface import Law
+from maxent.ensembles.distribution import AVERAGED_DRAWS, Distribution
 from maxent.ensembles.ensemble import Ensemble
+from maxent.ensembles.layered import FittedLayer, Layered
 from maxent.estimation.result import Result
-from observables.complexes.filling import face_positions
+from maxent.spaces.space import Space
 from observables.complexes.labels import label_array
+from observables.complexes.rows import VERTEX, locate, no_rows, unique_rows
+from observables.complexes.sets import joined, supported
 from observables.errors import InputError, is_collection, require
-from observables.terms.indicators import a
+from observables.terms.indicators import presence
 
 _RULE = "predict takes a list of simplices, such as [(1, 2), (1, 2, 3)]"
 
 
-def predict(fit: Result, simplices: Iterable[Iterable[Hashable]], seed: work.Seed) -> pd.Series:
+def predict(fit: Result, simplices: Iterable[Iterable[Hashable]] | None, seed: work.Seed) -> pd.Series:
+    if simplices is None:
+        return _missing(fit, seed)
     require(is_collection(simplices), _RULE, simplices)
     listed, by_dim = [_checked(simplex) for simplex in simplices], defaultdict(list)
-    for position, simplex in enumerate(listed):
-        by_dim[len(simplex) - 1].append(position)
-    chances = np.zeros(len(listed))
+    known = {}
+    if fit.observed and fit.observed.has_gaps and len(fit.spaces) == 1:
+        known = {frozenset(simplex): chance for simplex, chance in _missing(fit, seed).items()}
+    chances = np.array([known.get(frozenset(simplex), np.nan) for simplex in listed])
+    for position in np.flatnonzero(np.isnan(chances)).tolist():
+        by_dim[len(listed[position]) - 1].append(position)
     for dim, positions in by_dim.items():
         layers = list(fit.layers or [dim])
         estimate = fit.estimates[layers.index(dim) if dim in layers else 0 if dim < layers[0] else -1]
@@ -34,8 +42,35 @@ def predict(fit: Result, simplices: Iterable[Iterable[Hashable]], seed: work.See
             raise InputError(
                 "the pooled complexes differ; ask one of them, as in fit.ensembles[i].mean('a(1, 2)')"
             )
-        chances[positions] = _chances(estimate.laws[0], [listed[i] for i in positions], seed)
-    return pd.Series(chances, pd.Index(listed, tupleize_cols=False, dtype=object), name="probability")
+        ensemble = Ensemble.of(estimate.laws[0])
+        chances[positions] = _chances(ensemble, _rows(ensemble.space, [listed[i] for i in positions]), seed)
+    return _series(chances, listed)
+
+
+def _series(chances: np.ndarray, simplices: list[tuple[Hashable, ...]]) -> pd.Series:
+    return pd.Series(chances, pd.Index(simplices, tupleize_cols=False, dtype=object), name="probability")
+
+
+def _missing(fit: Result, seed: work.Seed) -> pd.Series:
+    """The simplices that were named as missing, and those that they could complete; by complex, if pooled."""
+    if not (fit.observed and fit.observed.has_gaps):
+        raise InputError(f"no simplex is missing, so {_RULE}")
+    found = []
+    for c, ensemble in zip(fit.observed.complexes, fit.completions, strict=True):
+        space = ensemble.space
+        layers = [
+            joined(c.missing_rows(dim), space.bounds.listed.get(dim, no_rows(dim)), space.n)
+            for dim in range(
+                1, max([1, *space.bounds.listed, *(len(each) - 1 for each in c.missing[-1:])]) + 1
+            )
+        ]
+        chances = np.concatenate([_chances(ensemble, rows, seed) for rows in layers])
+        found.append(_series(chances, [simplex for rows in layers for simplex in c.named(rows)]))
+    return (
+        found[0]
+        if len(found) == 1
+        else pd.concat(found, keys=range(len(found)), names=["complex", "simplex"])
+    )
 
 
 def _checked(simplex: Iterable[Hashable]) -> tuple[Hashable, ...]:
@@ -46,19 +81,35 @@ def _checked(simplex: Iterable[Hashable]) -> tuple[Hashable, ...]:
     return own
 
 
-def _chances(law: Law, simplices: list[tuple[Hashable, ...]], seed: work.Seed) -> np.ndarray:
-    space, dim = law.model.space, len(simplices[0]) - 1
+def _rows(space: Space, simplices: list[tuple[Hashable, ...]]) -> np.ndarray:
     members = label_array(vertex for simplex in simplices for vertex in simplex)
     rows = space.frame.index.get_indexer(members)
     if (rows < 0).any():
         raise InputError(f"there is no vertex {members.tolist()[rows.argmin()]!r}")
-    if dim > space.max_dim:
+    if len(simplices[0]) - 1 > space.max_dim:
         raise InputError(
             f"the model stops at dimension {space.max_dim}, so it says nothing of {simplices[0]}"
         )
-    if dim == 0 or dim != space.fixed_dim + 1 or not IndependentEngine.suits(law.model):
-        return Ensemble.of(law).mean([a(*simplex) for simplex in simplices], seed=seed).to_numpy()
-    rows = np.sort(rows.reshape(-1, dim + 1), axis=1)
-    closed = (face_positions(space.base.rows(dim - 1), rows, space.n) >= 0).all(axis=1)
-    own = law.reduced
-    return closed * fill_chances(own.model.stats.weight_matrix(rows), own.theta, own.model.face)
+    return np.sort(rows.reshape(len(simplices), -1), axis=1).astype(VERTEX)
+
+
+def _chances(ensemble: Distribution, rows: np.ndarray, seed: work.Seed) -> np.ndarray:
+    space, dim = ensemble.space, rows.shape[1] - 1
+    if not len(rows) or dim <= space.fixed_dim:
+        return 1.0 * (locate(space.base.rows(dim), rows, space.n) >= 0)
+    is_lowest = dim == space.fixed_dim + 1
+    if is_lowest and isinstance(ensemble, Layered) and isinstance(layer := ensemble.layers[0], FittedLayer):
+        ensemble = Ensemble.of(layer.given(space.base))
+    if dim and is_lowest and isinstance(ensemble, Ensemble) and IndependentEngine.suits(ensemble.law.model):
+        own, free = (
+            ensemble.law.reduced,
+            space.bounds.free(supported(rows, space.base.rows(dim - 1), space.n)),
+        )
+        weights = own.model.stats.weight_matrix(own.model.stats.frame.numbered(space.base, rows))
+        is_free, is_kept = (
+            locate(unique_rows(each, space.n), rows, space.n) >= 0 for each in (free, space.bounds.kept(dim))
+        )
+        return is_kept + is_free * fill_chances(weights, own.theta, own.model.face)
+    distinct = unique_rows(rows, space.n)
+    count = AVERAGED_DRAWS * (4 if isinstance(ensemble, Ensemble) else 1)
+    return ensemble.mean(presence(distinct), count, seed).to_numpy()[locate(distinct, rows, space.n)]

@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from maxent import work
+from maxent.engines.interface import Law
 from maxent.estimation.estimate import Estimate
 from maxent.estimation.result import Result
 from maxent.estimation.solving import estimate
 from maxent.models.problem import Group, Problem
+from maxent.spaces.completions import hidden
+from observables.complexes.complex import Complex
 from observables.errors import InputError, whole_number
 from solvers.errors import ConvergenceError
 
@@ -30,7 +34,7 @@ def bootstrap(fit: Result, count: int, rng: np.random.Generator) -> pd.DataFrame
 
 def _refitted(original: Estimate, rng: np.random.Generator) -> np.ndarray:
     groups = [
-        Group(replace(group.model, ties=None, basis=None), law.draws(group.copies, rng))
+        Group(replace(group.model, ties=None, basis=None), _redrawn(group, law, rng))
         for group, law in zip(original.problem.groups, original.laws, strict=True)
     ]
     try:
@@ -38,6 +42,12 @@ def _refitted(original: Estimate, rng: np.random.Generator) -> np.ndarray:
         return estimate(problem, "mcmc" if original.is_sampled else None, None, rng).theta
     except ConvergenceError:
         return np.full(len(original.target), np.nan)
+
+
+def _redrawn(group: Group, law: Law, rng: np.random.Generator) -> list[Complex]:
+    """With the same simplices missing as in the data."""
+    pairs = zip_longest(law.draws(group.copies, rng), group.observed)
+    return [hidden(c, like, group.model.space.fixed_dim) if like and like.missing else c for c, like in pairs]
 
 
 def compare_fits(*fits: Any) -> pd.DataFrame:
@@ -64,9 +74,7 @@ def compare_fits(*fits: Any) -> pd.DataFrame:
                 f"{name} and {names[0]} are on different spaces, or hold different skeletons fixed, so their "
                 "likelihoods cannot be compared; pass both the same space="
             )
-        if list(fit.observed.complexes) != list(listed[0].observed.complexes) or _sample_spaces(
-            fit
-        ) != _sample_spaces(listed[0]):
+        if _data(fit) != _data(listed[0]) or _sample_spaces(fit) != _sample_spaces(listed[0]):
             raise InputError(
                 f"{name} and {names[0]} were fitted to different data, so their likelihoods cannot be compared"
             )
@@ -78,6 +86,10 @@ def compare_fits(*fits: Any) -> pd.DataFrame:
     )
     table.insert(4, "delta_aic", table["aic"] - table["aic"].min())
     return table
+
+
+def _data(fit: Any) -> list[Any]:
+    return [(c, c.missing) for c in fit.observed.complexes]
 
 
 def _sample_spaces(fit: Result) -> list[tuple[Any, ...]]:

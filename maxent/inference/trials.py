@@ -25,6 +25,10 @@ class Trial(NamedTuple):
     @classmethod
     def of(cls, ensemble: Distribution, data: Any) -> Trial:
         observed = Observed.of(data, Terms(()), ensemble.space)
+        if observed.has_gaps:
+            raise InputError(
+                "the data have missing simplices, which only a fit can fill in; use maxent.fit(…).test"
+            )
         ensemble.space.require_choice()
         name = "uniform" if getattr(ensemble, "is_uniform", False) else "given"
         name = "configuration" if name == "uniform" and ensemble.space.margins else name

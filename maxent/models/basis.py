@@ -194,10 +194,12 @@ def _stepped_weights(statistic: Statistic, step: Step, stats: Statistics) -> Sta
         part = Weights(
             part.dim,
             lambda rows: sum((each.of(rows) for each in parts[1:]), parts[0].of(rows)),
-            types=joint_codes(known) if len(known) == len(types) else None,
+            constant=None if types else sum(each.constant or 0.0 for each in parts),
+            types=joint_codes(known) if known and len(known) == len(types) else None,
         )
     nonnegative = statistic.nonnegative and not step.against.any()
-    return Statistic.linear(statistic.names, stats.frame, [part.scaled(1 / step.unit)], nonnegative)
+    found = Statistic.linear(statistic.names, stats.frame, [part.scaled(1 / step.unit)], nonnegative)
+    return replace(found, by_complex=statistic.by_complex)
 
 
 def _stepped_function(statistic: Statistic, place: slice, steps: list[Step], stats: Statistics) -> Statistic:

@@ -40,6 +40,7 @@ class Problem:
     unreduced: Problem | None = None
     held: np.ndarray | None = None
     """Each θ that is given, and NaN for the rest."""
+    given_centres: Sequence[np.ndarray] | None = None
 
     @classmethod
     def of_data(cls, groups: Sequence[Group]) -> Problem:
@@ -51,6 +52,25 @@ class Problem:
     def model(self) -> Model:
         """The first; the others have the same components."""
         return self.groups[0].model
+
+    @property
+    def centres(self) -> Sequence[np.ndarray]:
+        """Each group's share of the target, for one complex."""
+        if len(self.groups) == 1:
+            return [self.target / self.groups[0].copies]
+        return self.given_centres or [
+            np.mean([*map(model.stats.value, observed)], axis=0) for model, observed in self.groups
+        ]
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether some simplex that the models would choose was not observed."""
+        return any(
+            len(c.missing[-1]) > model.space.fixed_dim + 1
+            for model, observed in self.groups
+            for c in observed
+            if c.missing
+        )
 
     @cached_property
     def holding(self) -> Held:
@@ -100,6 +120,10 @@ class Problem:
         """Around its own target; `choice` is as `Taper.of` takes it."""
         if not tapered_terms(choice, self.model.stats.terms):
             return self
+        if self.has_gaps:
+            raise InputError(
+                "a taper is centred on the data's statistics, which missing simplices leave unknown"
+            )
         stats, margins, centre = self.model.stats, self.model.space.margins, self.target / sum(self.copies)
         taper = Taper.of(
             choice, stats, centre, units(self.settings), margins.ceilings(stats) if margins else np.inf
@@ -112,7 +136,8 @@ class Problem:
 
     def tied(self) -> Problem:
         held = self.holding.mask, np.nan_to_num(self.holding.values)
-        return self.with_models([self.model.tied(self.target, *held)]) if len(self.groups) == 1 else self
+        is_alone = len(self.groups) == 1 and not self.has_gaps
+        return self.with_models([self.model.tied(self.target, *held)]) if is_alone else self
 
     @property
     def by_class_held(self) -> np.ndarray:

@@ -12,6 +12,7 @@ from maxent.engines.montecarlo.advice import alternatives
 from maxent.estimation.result import Result
 from maxent.models.problem import Problem
 from maxent.reports.report import Block, Report, p_value_text, with_error
+from maxent.spaces.space import Space
 from observables.errors import TooLargeError
 from solvers.errors import ConvergenceError
 
@@ -37,6 +38,16 @@ def summarise(fit: Result) -> Report:
     return Report.of("Maximum-entropy fit", *blocks, *notes(fit), SIGN)
 
 
+def summarise_transitions(formation: Result, persistence: Result) -> Report:
+    space, count = formation.spaces[0], len(formation.spaces)
+    blocks: list[Block] = [{"Space": str(Space(space.n, space.max_dim)), "Steps": count}]
+    for title, fit in (("Formation", formation), ("Persistence", persistence)):
+        facts = {title: repr(fit.terms), "Method": method_text(fit), "Status": fit.status}
+        blocks += [facts, estimates_table(fit), _totals(fit), *notes(fit)]
+    legend = "Formation counts the union of successive complexes, and persistence their intersection."
+    return Report.of("Maximum-entropy transitions", *blocks, legend, SIGN)
+
+
 def _totals(fit: Result) -> Block:
     try:
         totals = {
@@ -57,6 +68,8 @@ def space_text(fit: Result) -> str:
         return str(spaces[0])
     largest, sizes = max(spaces, key=lambda space: space.n), {space.n for space in spaces}
     text = str(largest)
+    if any(space.bounds for space in spaces) and any(space != largest for space in spaces):
+        text = f"{Space(largest.n, largest.max_dim)}, each between its own bounds"
     if len(sizes) > 1:
         text = text.replace(f"{largest.n:,} vertices", f"{min(sizes):,} to {largest.n:,} vertices")
     return f"{text}; {len(spaces):,} observed, pooled"
@@ -83,7 +96,7 @@ def _folded(fit: Result) -> np.ndarray:
 
 def estimates_table(fit: Result) -> pd.DataFrame:
     table = pd.DataFrame({"theta": fit.theta, "stderr": fit.stderr})
-    if any(each.is_sampled for each in fit.estimates):
+    if any(each.is_sampled or each.theta_error.any() for each in fit.estimates):
         table["MC error"] = fit.gathered(lambda each: each.theta_error)
     if fit.observed and len(fit.phases) == 1:
         intervals = fit.intervals()
@@ -92,7 +105,8 @@ def estimates_table(fit: Result) -> pd.DataFrame:
         table["p-value"] = intervals["p_value"]
     if fit.p.notna().any():
         table["p"] = fit.p
-    counts = {"observed" if fit.observed else "target": fit.target, "mean": fit.mean}
+    heading = "target" if not fit.observed else "completed" if fit.observed.has_gaps else "observed"
+    counts = {heading: fit.target, "mean": fit.mean}
     counts |= {"mean, redrawn": redrawn_mean(fit)} if _redraws(fit) else {}
     table, folded, rows = table.assign(**counts), _folded(fit), []
     table[""] = np.where(_fixed(fit), "fixed", None)  # type: ignore[call-overload]
@@ -158,6 +172,11 @@ def _phases_note(fit: Result) -> str:
 def notes(fit: Result) -> Iterator[str]:
     for estimate in fit.estimates:
         yield from estimate.notes
+    if fit.observed and fit.observed.has_gaps:
+        yield (
+            f"Missing simplices: {sum(len(c.missing) for c in fit.observed.complexes):,}, and any that they could "
+            'complete. The likelihood is that of what was seen, and "completed" is the mean given that.'
+        )
     if fit.spaces[0].is_uncounted:
         yield (
             "This space cannot be counted, so ln Z, the entropy, the likelihood and AIC are relative to the uniform "

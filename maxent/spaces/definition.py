@@ -80,8 +80,8 @@ class Definition:
         Both are cut to `max_dim`, which is by default the dimension of `upper`.
         """
         given = [c for c in (upper, lower) if c is not None]
-        for c in given or [None]:
-            require(isinstance(c, Complex), "Space.between takes two complexes, or one and None", c)
+        are_complexes = bool(given) and all(isinstance(c, Complex) for c in given)
+        require(are_complexes, "Space.between takes two complexes, or one and None", (lower, upper))
         everyone, n = given[0].labels, len(given[0].labels)
         if not n:
             raise InputError("a space needs at least one vertex")

@@ -55,6 +55,17 @@ def _indicator(letter: str, vertices: Sequence[Hashable], dim: int | None) -> Te
     return Term(name, len(simplex) - 1 - boundary, expand)
 
 
+def presence(rows: np.ndarray) -> Term:
+    """a_σ for each of these distinct, sorted rows of a frame."""
+
+    def expand(frame: Frame) -> Statistic:
+        names = [call_text("a", *simplex) for simplex in frame.example.named(rows)]
+        weights = _one_each(rows, 0, len(rows), len(frame.labels), False)
+        return replace(Statistic.linear(names, frame, [weights]), symmetric=False)
+
+    return Term("presence", rows.shape[1] - 1, expand, source=expand)
+
+
 def _holds(c: Complex, simplex: Simplex, boundary: bool) -> bool:
     return all(face in c for face in combinations(simplex, len(simplex) - boundary))
 

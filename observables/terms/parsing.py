@@ -8,19 +8,20 @@ from difflib import get_close_matches
 from typing import Any
 
 from observables.errors import InputError, TooLargeError, require
-from observables.terms import adjacency, counts, covariates, facets, indicators
+from observables.terms import adjacency, counts, covariates, facets, indicators, interaction
 from observables.terms.custom import observable
 from observables.terms.term import Term, Terms, as_terms
 
 MAX_TEXT_LENGTH = 100_000
 MAX_NESTING = 8
 
-BUILT_IN: dict[str, Callable[..., Term]] = {
+BUILT_IN: dict[str, Callable[..., Any]] = {
     name: getattr(module, name)
     for module, names in (
         (counts, "f phi euler betti"),
         (facets, "facets facet_match"),
         (indicators, "a b"),
+        (interaction, "interact"),
         (covariates, "activity degree match mix total spread weighted"),
         (adjacency, "s_star t_star s_star_tuples cliques gw_s_star gw_t_star gw_degree gw_cofaces"),
     )
@@ -50,7 +51,7 @@ def parse(text: str) -> Terms:
         raise TooLargeError(
             f"term text is limited to {MAX_TEXT_LENGTH:,} characters; pass a list of terms, or use a()"
         )
-    return Terms(tuple(_term(piece) for piece in list(_pieces(text))))
+    return Terms(tuple(term for piece in list(_pieces(text)) for term in as_terms(_term(piece))))
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -94,7 +95,7 @@ def _built(node: ast.expr) -> Term:
             return _built(call) * ast.literal_eval(factor)
         case ast.Call(ast.Name(name), arguments, keywords):
             maker = _maker(name)
-            values = [ast.literal_eval(argument) for argument in arguments]
+            values = [(_argument if name == "interact" else ast.literal_eval)(each) for each in arguments]
             options = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in keywords}
             try:
                 inspect.signature(maker).bind(*values, **options)
@@ -104,6 +105,13 @@ def _built(node: ast.expr) -> Term:
         case ast.Name(name):
             return as_terms(_maker(name)).terms[0]
     raise ValueError("not a term")
+
+
+def _argument(node: ast.expr) -> Any:
+    """A plain value, or terms."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+        return as_terms([_argument(node.left), _argument(node.right)])
+    return _built(node) if isinstance(node, ast.Call | ast.BinOp | ast.Name) else ast.literal_eval(node)
 
 
 def _maker(name: str) -> Callable[..., Term]:

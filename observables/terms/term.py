@@ -113,7 +113,7 @@ class Weights:
         )
 
     def scaled(self, factor: float) -> Weights:
-        less = self.less
+        less = self.less if factor else None
         return replace(
             self,
             of=lambda rows: factor * self.of(rows),
@@ -215,6 +215,10 @@ class Term:
     """For a term that lists vertices but can do without some: it refuses any that are not among these."""
     at_decay: Callable[[float], Term] | None = field(default=None, compare=False)
     """For a term whose decay is to be fitted, the same at another decay."""
+    by_level: Callable[[list[Frame]], list[Term]] | None = field(default=None, compare=False)
+    """For a term with a covariate of whole complexes: what it comes to on these, which may be a term per level."""
+    covariates: tuple[str, ...] = ()
+    """The names of those covariates."""
 
     def __call__(self, c: Complex) -> float | pd.Series:
         require(isinstance(c, Complex), f"{self.name} is called on a Complex", c)
@@ -235,7 +239,13 @@ class Term:
             raise InputError(f"{self.name} cannot be multiplied; its θ sets the scale")
         scale = float(factor)
         name = f"{scale:.15g} * {self.name}"
-        return replace(self, name=name, expand=lambda frame: self.expand(frame).scaled(scale), by_layer=None)
+        return replace(
+            self,
+            name=name,
+            expand=lambda frame: self.expand(frame).scaled(scale),
+            by_layer=None,
+            by_level=None,
+        )
 
     __rmul__ = __mul__
 
@@ -264,6 +274,11 @@ class Terms:
             if term.check and vertices:
                 term.check(label_index(label_array(dict.fromkeys(chain(*vertices)))))
         return Terms(tuple(replace(term, check=None) if term.check else term for term in self))
+
+    def by_level(self, frames: list[Frame]) -> Terms:
+        return Terms(
+            tuple(each for term in self for each in (term.by_level(frames) if term.by_level else [term]))
+        )
 
     def __add__(self, other: Any) -> Terms:
         return Terms((*self, *as_terms(other)))

@@ -73,13 +73,7 @@ class Hull:
 
     @classmethod
     def of(cls, problem: Problem, rng: np.random.Generator) -> Hull:
-        centres = [
-            np.mean([group.model.stats.value(c) for c in group.observed], axis=0)
-            if len(problem.groups) > 1
-            else problem.target / group.copies
-            for group in problem.groups
-        ]
-        return cls([*map(chain_model, problem.models)], problem.copies, centres, rng, problem.holding)
+        return cls([*map(chain_model, problem.models)], problem.copies, problem.centres, rng, problem.holding)
 
     def solved(self, solve: Callable[[], T]) -> T:
         """What `solve` finds on the face, begun again whenever `examine` changes that."""

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -28,6 +29,7 @@ from maxent.engines.montecarlo.samples import Samples, sampled
 from maxent.models.model import Model
 from observables.complexes.complex import Complex
 from solvers.errors import ConvergenceError
+from solvers.families.family import Family, Moments
 
 _SELDOM = 30  # draws; a statistic that moved in fewer has no variance to trust
 
@@ -138,6 +140,23 @@ class SampledLaw(ChainLaw):
     @cached_property
     def mean(self) -> np.ndarray:
         return self.samples.chances @ self.samples.rows
+
+    @cached_property
+    def _table(self) -> Family:
+        return self.samples.mixture.table()
+
+    def moments(self, step: np.ndarray) -> Moments:
+        return self._table.moments(self.samples.step + step)
+
+    def reaches(self, step: np.ndarray) -> bool:
+        return self.samples.mixture.can_reach(self.samples.step + step)
+
+    def moved(self, step: np.ndarray) -> SampledLaw:
+        samples = replace(self.samples, step=self.samples.step + step)
+        return SampledLaw(self.model, self.theta + step, self.seed, samples)
+
+    def mean_variance(self, transform: np.ndarray) -> np.ndarray:
+        return self.samples.errors(np.pad(transform, [(0, 1), (0, 0)])) ** 2
 
     @cached_property
     def mean_penalty(self) -> float:

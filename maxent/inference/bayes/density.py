@@ -58,7 +58,7 @@ def exact_factor(part: Part) -> tuple[LogZ, Affine, float]:
     """Raises TooLargeError if the part needs chains."""
     sums = Differentiable(part.group.model)
     log_z = Partial(sums.log_z) if sums.basis else fresh(sums.family.log_z)
-    return log_z, part.theta, float(part.group.copies)
+    return log_z, part.theta, float(part.sign * part.group.copies)
 
 
 def normal_prior(sd: np.ndarray) -> Callable[[Any], Any]:

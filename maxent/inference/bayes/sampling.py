@@ -124,6 +124,10 @@ def _sampled(
                 if not part.is_sampled:
                     exact.append(exact_factor(part))
                     continue
+            if part.sign < 0:
+                raise TooLargeError(
+                    "a posterior must sum over the missing simplices exactly, and there are too many"
+                )
             sampled.append(part)
         density = Density(log_prior, unknowns.theta, exact)
         if sampled:

@@ -12,6 +12,7 @@ from scipy.linalg import block_diag
 from maxent.estimation.estimate import Estimate
 from maxent.models.model import standardised
 from maxent.models.problem import Group, Problem
+from maxent.spaces.completions import completions
 from observables.errors import InputError
 from solvers.holding import Held
 
@@ -33,6 +34,8 @@ class Part(NamedTuple):
     theta: Affine
     """To the θ of the group's model."""
     is_sampled: bool
+    sign: int = 1
+    """−1 for the completions of a complex with missing simplices, whose Z is in the numerator."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +90,15 @@ def _layer(estimate: Estimate) -> Unknowns:
     models = [replace(each, face=(), ties=None, basis=None) for each in problem.models]
     if free.all():  # a basis would mix held components with free ones
         models = standardised(models)
-    reduced = Problem(problem.with_models(models).groups, problem.target).reduced
+    reduced = Problem.of_data(problem.with_models(models).groups).reduced
     inner, basis = Affine(np.eye(len(free))[:, free], holding.applied(np.zeros(len(free)))), models[0].basis
+    parts, target = [Part(group, inner, estimate.is_sampled) for group in reduced.groups], reduced.target
+    for model, c in ((model, c) for model, observed in reduced.groups for c in observed if c.missing):
+        parts.append(Part(Group(replace(model, space=completions(c, model.space))), inner, False, -1))
+        target = target - model.stats.value(c)
     return Unknowns(
-        [Part(group, inner, estimate.is_sampled) for group in reduced.groups],
-        reduced.target[free],
+        parts,
+        target[free],
         models[0].reduced_theta(estimate.laws[0].theta)[free],
         Affine(basis.forward.toarray(), inner.offset) if basis else inner,
         list(estimate.stats.names),
