@@ -54,11 +54,17 @@ class Engine(ABC):
     def solve(cls, engines: Sequence[Any], problem: Problem, solver: Any, rng: np.random.Generator) -> Solved:
         """θ for a problem, given an engine of this method for each of its groups."""
 
+    def completing(self, completions: Sequence[Model], problem: Problem, rng: np.random.Generator) -> Problem:
+        """For a problem whose complexes are guesses among these completions: better guesses, if a fit is dear."""
+        return problem
+
 
 class Law(ABC):
     """A model with its θ. The defaults are those of an exact one."""
 
     method = "exact"
+    precision = 1.0
+    """The share of the usual effective size that chains aim for, if they have yet to run."""
 
     def __init__(self, model: Model, theta: np.ndarray) -> None:
         self.model, self.theta = model, theta

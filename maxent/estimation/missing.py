@@ -32,6 +32,7 @@ _IMPUTATIONS = 8
 _STARTS, _FEW = 6, 12  # the likelihood of a few coupled terms is climbed from several places
 _NEAR = 1.0  # standard errors, from which reweighting is tried
 _LEAST_SHARE = 0.08  # of the information; chains cannot tell less from none
+_PRECISION = 0.3  # completions vary less than whole complexes, so fewer draws of them are needed
 _RARE = 0.02  # a count that chains expect so seldom, and ever less, is taken to be 0
 
 
@@ -40,9 +41,13 @@ def estimate_with_gaps(
 ) -> GapEstimate:
     reduced = problem.reduced
     cases = [_Case(model, c, method, rng) for model, observed in reduced.groups for c in observed]
-    means, start = [case.first_mean for case in cases], reduced.start
+    guesses = iter(case.example for case in cases)
+    groups = [Group(model, [next(guesses) for _ in observed]) for model, observed in reduced.groups]
+    aim = _aimed(replace(reduced, groups=groups), [case.first_mean for case in cases], reduced.start)
+    if open_models := [case.engine.model for case in cases if case.engine]:
+        aim = engines[0].completing(open_models, aim, rng)
     for _ in range(_ROUNDS):
-        solved = engines[0].solve(engines, _aimed(reduced, cases, means, start), solver, rng)
+        solved = engines[0].solve(engines, aim, solver, rng)
         work.status("Filling in the missing simplices")
         ratio = _Ratio(solved, reduced.copies, cases, rng)
         if ratio.is_exact:
@@ -51,10 +56,11 @@ def estimate_with_gaps(
                 return GapEstimate(problem, ratio.solved(point))
             # So far along, the completions are on a face to within rounding, and the next fit finds it.
             means = [mean * (abs(mean) > 1e-15) for mean in ratio.means(point.step + 30 * away)]
+            aim = _aimed(aim, means, None)
         elif final := ratio.by_reweighting():
             return GapEstimate(problem, ratio.solved(final))
         else:
-            means, start = ratio.next_aim(means)
+            aim = _aimed(aim, *ratio.next_aim(aim.target))
     raise ConvergenceError(
         f"θ and the missing simplices did not settle together in {_ROUNDS} fits. What was seen may say too little "
         "about some term; try fewer of them"
@@ -87,7 +93,9 @@ class _Case:
     def law(self, whole: Law, rng: np.random.Generator) -> Law | None:
         if self.engine is None:
             return None
-        return self.engine.on(whole.model.face).law(whole.theta, int(rng.integers(2**63)))
+        law = self.engine.on(whole.model.face).law(whole.theta, int(rng.integers(2**63)))
+        law.precision = _PRECISION if whole.method != "exact" else 1
+        return law
 
 
 def _density(c: Complex, model: Model, unknown: Any, dim: int) -> float:
@@ -96,20 +104,10 @@ def _density(c: Complex, model: Model, unknown: Any, dim: int) -> float:
     return (len(model.space.bounds.free(c.rows(dim))) + 0.5) / (observed + 1)
 
 
-def _aimed(problem: Problem, cases: Sequence[_Case], means: Sequence[np.ndarray], start: Any) -> Problem:
-    """The problem of complete data with these statistics."""
-    ends = np.cumsum([0, *problem.copies])
-    parts = [slice(*pair) for pair in zip(ends, ends[1:], strict=False)]
-    return replace(
-        problem,
-        groups=[
-            Group(model, [case.example for case in cases[own]])
-            for model, own in zip(problem.models, parts, strict=True)
-        ],
-        target=np.sum(means, axis=0),
-        start=start,
-        given_centres=[np.mean(means[own], axis=0) for own in parts],
-    )
+def _aimed(problem: Problem, means: Sequence[np.ndarray], start: np.ndarray | None) -> Problem:
+    """The problem of complete data with these statistics, a row for each complex."""
+    centres = [own.mean(axis=0) for own in np.split(np.array(means), np.cumsum(problem.copies)[:-1])]
+    return replace(problem, target=np.sum(means, axis=0), start=start, given_centres=centres)
 
 
 class _Ratio:
@@ -163,7 +161,7 @@ class _Ratio:
             return None
         return point if away is None and all(law.reaches(point.step) for law in self.laws) else None
 
-    def next_aim(self, before: Sequence[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:
+    def next_aim(self, before: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         """The completions' means after Newton's step, taken with care, and the θ there."""
         move, seen = self.at(self.origin).move(0.3)[0], self._seen(self.origin)
         now, shifts = (
@@ -175,9 +173,8 @@ class _Ratio:
         towards = shifts * (now - known) > 0
         share = min(1, 0.8 * (abs(now - known)[towards] / abs(shifts[towards])).min(initial=np.inf))
         means = now - share * shifts
-        total, last = means.sum(axis=0), np.sum(before, axis=0)
         counts = self.base.laws[0].model.stats.by_component(lambda each: each.nonnegative)
-        vanishing = counts & ~known.any(axis=0) & (total < np.minimum(_RARE, last))
+        vanishing = counts & ~known.any(axis=0) & (means.sum(axis=0) < np.minimum(_RARE, before))
         return [*(means * ~vanishing)], self.base.laws[0].theta + share * move
 
     def solved(self, point: Point) -> _SolvedWithGaps:

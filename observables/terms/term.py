@@ -102,7 +102,8 @@ class Weights:
         if self.constant is not None:
             return np.array([self.constant * (c.phi(self.dim) if self.boundary else c.f(self.dim))])
         rows = c.candidates(self.dim) if self.boundary else c.rows(self.dim)
-        return self.of(frame.numbered(c, rows)).sum(axis=0)
+        weights = self.of(frame.numbered(c, rows))
+        return np.bincount(weights.indices, weights.data, weights.shape[1]).astype(float)
 
     def combined(self, coefficients: np.ndarray) -> Weights:
         """One component: the sum of these, each times its coefficient."""

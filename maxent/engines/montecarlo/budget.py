@@ -10,12 +10,16 @@ from solvers.errors import ConvergenceError
 class Budget:
     """In simple moves. Spending it moves the status line on."""
 
-    def __init__(self, limit: float, spent: float = 0) -> None:
+    def __init__(self, limit: float, spent: float = 0, spaces: int = 1, precision: float = 1) -> None:
         self.limit, self._spent = limit, spent
+        self.spaces = spaces
+        """How many pooled spaces share the work that is spent for being cheap."""
+        self.precision = precision
+        """The share of the usual effective size that is wanted."""
 
     @classmethod
-    def for_size(cls, simplices: float) -> Budget:
-        return cls(work.effort() * (EFFORT.fixed + EFFORT.per_simplex * simplices))
+    def for_size(cls, simplices: float, spaces: int = 1, precision: float = 1) -> Budget:
+        return cls(work.effort() * (EFFORT.fixed + EFFORT.per_simplex * simplices), 0, spaces, precision)
 
     @property
     def spent(self) -> float:

@@ -22,7 +22,7 @@ from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.moves import COUNT, SHAPE
 from maxent.engines.montecarlo.chains.parallel import branched, each_chain
 from maxent.engines.montecarlo.chains.settings import EXCHANGES, STEERING, STOPPING
-from maxent.engines.montecarlo.deferred import DeferredLaw
+from maxent.engines.montecarlo.law import SampledLaw
 from maxent.engines.montecarlo.log_z import Path, integral
 from maxent.engines.montecarlo.phase import Phase
 from maxent.engines.montecarlo.samples import Samples, sampled
@@ -36,7 +36,7 @@ from solvers.sampling import NewtonSteps, Stalled, solve_by_sampling
 from solvers.stochastic import approximate
 
 
-class ConfigurationLaw(DeferredLaw):
+class ConfigurationLaw(SampledLaw):
     chained: FacetModel
 
     @cached_property

@@ -25,9 +25,9 @@ class MonteCarloEngine(Engine):
         return not (model.space.where or model.space.margins)
 
     def law(self, theta: np.ndarray, seed: int = 0) -> Law:
-        from maxent.engines.montecarlo.deferred import DeferredLaw
+        from maxent.engines.montecarlo.law import SampledLaw
 
-        return DeferredLaw(self.model, theta, seed)
+        return SampledLaw(self.model, theta, seed)
 
     @classmethod
     def solve(cls, engines: Sequence[Any], problem: Problem, solver: Any, rng: np.random.Generator) -> Solved:
@@ -39,6 +39,11 @@ class MonteCarloEngine(Engine):
         refuse_slow_fit(problem)
         refuse_ill_posed(problem)
         return solve_by_chains(problem, solver, rng)
+
+    def completing(self, completions: Sequence[Model], problem: Problem, rng: np.random.Generator) -> Problem:
+        from maxent.engines.montecarlo.completing import completed
+
+        return completed(completions, problem, rng)
 
 
 class ConfigurationEngine(Engine):

@@ -6,13 +6,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 
+from maxent import work
 from maxent.engines.interface import Law, plain_descriptions
 from maxent.engines.montecarlo.budget import Budget, OutOfWork
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
@@ -25,6 +26,7 @@ from maxent.engines.montecarlo.guard import refuse_outweighed
 from maxent.engines.montecarlo.initial_states import explore, refuse_oversized
 from maxent.engines.montecarlo.landscape import Landscape
 from maxent.engines.montecarlo.log_z import is_mild
+from maxent.engines.montecarlo.recomputing import refuse_slow_law
 from maxent.engines.montecarlo.samples import Samples, sampled
 from maxent.models.model import Model
 from observables.complexes.complex import Complex
@@ -89,19 +91,28 @@ class SampledLaw(ChainLaw):
 
     def __init__(self, model: Model, theta: np.ndarray, seed: int, samples: Samples | None = None) -> None:
         super().__init__(model, theta)
-        self.seed = seed
+        self.seed, self._options = seed, work.options()
         if samples:
             self.samples, self.chained = samples, samples.model
+
+    def _resumed(self) -> AbstractContextManager[None]:
+        """The options of the call that made the law. Those of the call that needs the chains come first."""
+        return work.settings(**self._options | work.options())
 
     def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, purpose])
 
     @cached_property
     def samples(self) -> Samples:
+        with self._resumed():
+            refuse_slow_law(self.chained, self.theta)
+            return self._sampled()
+
+    def _sampled(self) -> Samples:
         model, hamiltonian = self.chained, self.chained.hamiltonian(self.theta)
         refuse_oversized(model, hamiltonian)
         rng, full = self._rng(0), fullest(model)
-        budget = Budget.for_size(10 * model.space.n + sum(map(len, model.base)))
+        budget = Budget.for_size(10 * model.space.n + sum(map(len, model.base)), precision=self.precision)
         try:
             if full is None:
                 return Landscape(model, explore(model, hamiltonian, budget, rng), [], budget, rng).explored(
@@ -129,6 +140,10 @@ class SampledLaw(ChainLaw):
 
     @cached_property
     def log_z_with_error(self) -> tuple[float, float]:
+        with self._resumed():
+            return self._integrated()
+
+    def _integrated(self) -> tuple[float, float]:
         samples, full = self.samples, fullest(self.chained)
         if full is None or isinstance(samples, WeightedSamples):
             return samples.log_z(self.theta, self._rng(5))

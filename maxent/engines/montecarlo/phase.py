@@ -72,7 +72,9 @@ class Phase:
 
     @property
     def wanted_size(self) -> float:
-        return STOPPING.wanted_size(self.tau_int * self.sweep_work, self.model.is_small, self.model.compiled)
+        cost = self.tau_int * self.sweep_work
+        size = STOPPING.wanted_size(cost, self.model.is_small, self.model.compiled, self.budget.spaces)
+        return max(size * self.budget.precision, STOPPING.least_size)
 
     @property
     def is_rigid(self) -> bool:

@@ -119,7 +119,9 @@ class _Fit:
         ]
         self.theta, _, self.response = starts[int(np.argmax([model.capacity for model in self.models]))]
         self.states = [layers for _, layers, _ in starts]
-        self.budget = Budget.for_size(sum(len(rows) for layers in self.states for rows in layers))
+        self.budget = Budget.for_size(
+            sum(len(rows) for layers in self.states for rows in layers), len(self.models)
+        )
         if all((each.is_small and each.compiled) or fullest(each) for each in self.models):
             self.budget.limit *= EFFORT.small_factor
         elif len(problem.target) > STEERING.many:

@@ -37,10 +37,12 @@ class Stopping:
     most_records: int = 8192
     """Per chain; beyond it records are thinned, which loses nothing once they are correlated."""
 
-    def wanted_size(self, cost: float, small: bool, compiled: bool) -> float:
+    def wanted_size(self, cost: float, small: bool, compiled: bool, spaces: int = 1) -> float:
         """From the work that one independent draw costs."""
         least, most = (self.python_size,) * 2 if not compiled else self.small_sizes if small else self.sizes
-        return np.clip(self.cheap_work / cost, np.clip(self.dear_work / cost, self.least_size, least), most)
+        return np.clip(
+            self.cheap_work / spaces / cost, np.clip(self.dear_work / cost, self.least_size, least), most
+        )
 
 
 @dataclass(frozen=True)
