@@ -106,5 +106,13 @@ class _Rest(Family):
         return low[self.free], high[self.free]
 
     @property
+    def strides(self) -> np.ndarray:
+        return self.whole.strides[self.free]
+
+    @cached_property
+    def sketch(self) -> Family:
+        return self if self.whole.sketch is self.whole else _Rest(self.whole.sketch, self.held)
+
+    @property
     def least_entropy(self) -> float:
         return -np.inf

@@ -80,10 +80,12 @@ class Newton:
     RADIUS = 30.0
     """The most that the first step may change any log-weight."""
 
-    def __init__(self, family: Family, free: np.ndarray) -> None:
+    def __init__(self, family: Family, free: np.ndarray, thrifty: bool = False) -> None:
+        """To be `thrifty` with sums, it measures steps on one independent part, and stops at the tolerance."""
         self.family, self.free = family, free
         self.low, self.high = (bound[free] for bound in family.bounds)
-        self.range = self.high - self.low
+        self.range = family.strides[free] if thrifty else self.high - self.low
+        self.thrifty = thrifty
 
     def at(self, theta: np.ndarray) -> Iterate:
         full = np.zeros((len(theta), self.family.size))
@@ -140,7 +142,7 @@ class Newton:
         better, resolved = self._judge(point, trial, targets)
         radius = xp.where(better, xp.maximum(radius, 2 * reach), reach / 3)
         before, after = self.error(point, targets), self.error(trial, targets)
-        met = (better & (after <= limits.rounding)) | (
+        met = (better & (after <= (limits.tolerance / 10 if self.thrifty else limits.rounding))) | (
             (before <= limits.tolerance / 10) & (after > before / 2)
         )
         objective = trial.log_z + (trial.theta * targets).sum(axis=1)

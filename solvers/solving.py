@@ -11,6 +11,7 @@ from solvers.families.family import Family
 from solvers.geometry import hull
 from solvers.geometry.inequality import Inequality
 from solvers.newton import TOLERANCE, Iterate, Newton, inverse
+from solvers.sketching import from_sketch
 from solvers.solution import Solution
 
 SOLVERS = ("newton", "lbfgs", "adam")
@@ -45,9 +46,12 @@ def solve(
                 raise relation.refusal(target, names, sides)
         free = _free(family, relations)
         found = hull.evident_sides(family, target, free)
+        is_slow, begin = family.sketch is not family, start
+        if is_slow and start is None and not found:
+            begin, found = from_sketch(family, target, free)
         if not found:
-            problem = Newton(family, free)
-            point, iterations, used = _minimise(problem, target[free], start, solver)
+            problem = Newton(family, free, thrifty=is_slow)
+            point, iterations, used = _minimise(problem, target[free], begin, solver)
             if problem.is_interior(point, target[None, free])[0]:
                 break
             reached = np.zeros(family.size)
@@ -104,7 +108,8 @@ def solve_many(
         hopeful = ((problem.low < batch[:, free]) & (batch[:, free] < problem.high)).all(axis=1)
         for relation in relations.values():
             hopeful &= relation.slack(batch) == 0
-        solved = _together(problem, batch, hopeful, relations) if solver == "newton" and hopeful.any() else {}
+        is_batched = solver == "newton" and hopeful.any() and family.sketch is family
+        solved = _together(problem, batch, hopeful, relations) if is_batched else {}
         for row, target in enumerate(batch):
             if row in solved:
                 yield solved[row]

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from maxent.engines.independent.engine import is_independent
 from maxent.engines.independent.kinds import kinds_of, vertex_types
+from maxent.engines.independent.pieces import MOST_HELD
 from maxent.ensembles.layered import Layer
 from maxent.inference.exchanges import Rules, exchanged, spacing
 from maxent.models.model import Model
@@ -22,6 +23,8 @@ from observables.terms.statistics import Statistics
 
 MOST_RANKED = 2000
 """The rank of more classes' weights than this takes seconds to find."""
+SAMPLED = 20_000
+"""The candidates that are weighed before all those of a large layer are."""
 SURPLUS = 5
 """Standard deviations by which a class is overdrawn before it is thinned, so that it seldom falls short."""
 
@@ -100,10 +103,22 @@ def fibre_of(
             # A face or a taper bends the weight of a component, so that θ alone would not describe it.
             bent = np.any([model.curvature, *model.face], axis=0)
             return Degrees(cases, theta, bent, rng)
+        if any(map(_has_many_weights, cases)):
+            return None
         counts = Counts(cases, apart=not model.is_linear)
     except TooLargeError:
         return None
     return counts if counts.are_sufficient else None
+
+
+def _has_many_weights(case: Case) -> bool:
+    """Whether a sample of a large layer already has more classes than the statistics could count."""
+    space = case.space
+    if space.capacity <= MOST_HELD or not space.all_vertices:
+        return False
+    share, rng = SAMPLED / space.capacity, np.random.default_rng(0)
+    weights = case.weights(space.bounds.choices(space.base.rows(space.fixed_dim), share, rng))
+    return len(np.unique(weights @ _probe(_units(weights)))) > weights.shape[1] + 1
 
 
 class Counts(Fibre):

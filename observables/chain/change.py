@@ -57,11 +57,16 @@ class Change:
 
     def on_rows(self, rows: np.ndarray, components: int) -> sparse.csr_array:
         """For a kernel that reads only the proposal's vertices: its values on each of these rows."""
-        workspace, alive = Workspace(components, rows.shape[1]), list[Any]()
-        steps = np.array([self.step(slice(0, components), alive)], STEP)
-        return sparse.csr_array(
-            _tabulate(workspace.address, steps, rows.astype(np.int32, order="C")), (len(rows), components)
-        )
+        return tabulated([(self, slice(0, components))], rows, components)
+
+
+def tabulated(changes: Sequence[tuple[Change, slice]], rows: np.ndarray, components: int) -> sparse.csr_array:
+    """The same for several such kernels in one pass, each with the components that it adds to."""
+    workspace, alive = Workspace(components, rows.shape[1]), list[Any]()
+    steps = np.array([change.step(place, alive) for change, place in changes], STEP)
+    room = np.minimum(steps["width"], rows.shape[1]).sum()  # a weight has at most one entry per vertex
+    found = _tabulate(workspace.address, steps, np.ascontiguousarray(rows, np.int32), len(rows) * int(room))
+    return sparse.csr_array(found, (len(rows), components))
 
 
 def address_of(function: Any) -> int:
@@ -99,15 +104,16 @@ def run_steps(c: State, steps: Sequence[Any], start: int, stop: int) -> None:
 
 
 @kernel
-def _tabulate(address: int, steps: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _tabulate(
+    address: int, steps: np.ndarray, rows: np.ndarray, room: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     c = state_at(address)
     c.size, used = rows.shape[1], 0
-    room = len(rows) * min(steps[0].width, c.size)  # a weight has at most one entry per vertex
     values, columns, starts = np.empty(room), np.empty(room, np.int32), np.zeros(len(rows) + 1, np.int32)
     for row in range(len(rows)):
         for i in range(c.size):
             c.simplex[i] = rows[row, i]
-        run_steps(c, steps, 0, 1)
+        run_steps(c, steps, 0, len(steps))
         for entry in range(c.entries):
             if c.delta[c.touched[entry]]:
                 values[used], columns[used] = c.delta[c.touched[entry]], c.touched[entry]

@@ -39,6 +39,12 @@ def candidates(
     )
 
 
+def candidates_from(lower: np.ndarray, n: int, start: int, stop: int, room: int) -> np.ndarray:
+    """Those that begin with one of the rows lower[start:stop], which are known to be at most `room`."""
+    found = np.empty((room, lower.shape[1] + 1), VERTEX)
+    return found[: _fill(lower, n, 1.0, _NO_STREAM.copy(), found, room, start, stop)]
+
+
 def face_positions(lower: np.ndarray, rows: np.ndarray, n: int) -> np.ndarray:
     """For each row, where the simplices of its boundary stand in `lower`, or -1; in lexicographic order."""
     return _faces(lower.astype(VERTEX, order="C"), rows.astype(VERTEX, order="C"), n)
@@ -94,7 +100,14 @@ def _gap(log_miss: float, stream: np.ndarray) -> int:
 
 @kernel
 def _fill(
-    rows: np.ndarray, n: int, p: float, stream: np.ndarray, found: np.ndarray, limit: int = 2**62
+    rows: np.ndarray,
+    n: int,
+    p: float,
+    stream: np.ndarray,
+    found: np.ndarray,
+    limit: int = 2**62,
+    start: int = 0,
+    stop: int = 2**62,
 ) -> int:
     """Write as many as fit into `found`, and return how many there are, stopping past `limit`.
 
@@ -104,8 +117,8 @@ def _fill(
     last, starts = rows.shape[1] - 1, row_starts(rows, n)
     family_of = np.zeros(n, np.int32)  # for a vertex, the end of the last run of siblings it closed
     log_miss = np.log1p(-p)
-    gap, count, family_end = _gap(log_miss, stream), 0, 0
-    for row in range(len(rows)):
+    gap, count, family_end = _gap(log_miss, stream), 0, start
+    for row in range(start, min(stop, len(rows))):
         if row == family_end:
             family_end = _beginning_with(rows, starts, rows, row, last)[1] if last else len(rows)
             for sibling in range(row, family_end):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement
 from math import comb
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,14 +14,22 @@ from observables.chain.change import Change
 from observables.chain.state import State, emit
 from observables.complexes.complex import Simplex
 from observables.complexes.labels import label_array, number
-from observables.complexes.rows import VERTEX, unique_rows
-from observables.errors import InputError, TooLargeError, whole_number
+from observables.complexes.rows import VERTEX, locate, unique_rows
+from observables.errors import InputError, TooLargeError, is_collection, require, whole_number
 from observables.terms.term import Frame, Statistic, Term, Weights, call_text
 
 MAX_COMBINATIONS = 100_000
+_LEVELS_SHOWN = 10
 
-Expansion = tuple[Sequence[str], np.ndarray]
 Kernel = Callable[[State], float]
+
+
+class Expansion(NamedTuple):
+    """A term's components, and what its kernel reads: the header, and then a number for each vertex."""
+
+    names: Sequence[str]
+    by_vertex: np.ndarray
+    header: tuple[float, ...] = ()
 
 
 def degree(d: int = 1) -> Term:
@@ -35,7 +43,8 @@ def degree(d: int = 1) -> Term:
                     classes[frame.numbered(c, c.rows(d))].ravel(), minlength=len(names)
                 ).astype(float)
 
-            return replace(_statistic(names, frame, d, _each_vertex, classes), value=value, per_vertex=True)
+            statistic = _statistic(Expansion(names, classes), frame, d, _each_vertex)
+            return replace(statistic, value=value, per_vertex=True)
 
         names = [f"{name}[{vertex}]" for vertex in frame.labels.tolist()]
         return replace(by_class(np.arange(len(names)), names), by_class=by_class)
@@ -45,18 +54,45 @@ def degree(d: int = 1) -> Term:
 
 def _each_vertex(c: State) -> float:
     for i in range(c.size):
-        emit(c, int(c.data[c.simplex[i]]), 1.0)
+        if (component := int(c.data[c.simplex[i]])) >= 0:
+            emit(c, component, 1.0)
     return 0.0
 
 
-def activity(attribute: str, d: int = 1) -> Term:
-    """For each level of an attribute, the sum of `degree(d)` over the vertices that have it."""
+def activity(attribute: str, d: int = 1, reference: Hashable = None) -> Term:
+    """For each level of an attribute but the `reference`, the sum of `degree(d)` over the vertices that have it."""
+    require(not is_collection(reference), "reference= in activity() is one level", reference)
+    reference = _literal(reference)
 
     def expand(name: str, values: pd.Series) -> Expansion:
         levels, codes = _levels(values)
-        return [f"{name}[{level}]" for level in levels], codes
+        if reference is not None:
+            baseline = _baseline(name, levels, reference)
+            codes = np.where(codes == baseline, -1, codes - (codes > baseline))
+            del levels[baseline]
+        return Expansion([f"{name}[{level}]" for level in levels], codes)
 
-    return _of_attribute("activity", attribute, d, _each_vertex, expand)
+    return _of_attribute("activity", attribute, d, _each_vertex, expand, reference)
+
+
+def _literal(level: Any) -> Any:
+    """A level in a form that term text can hold."""
+    level = level.item() if isinstance(level, np.generic) else level
+    return level if level is None or type(level) in (str, int, float, bool) else str(level)
+
+
+def _baseline(name: str, levels: list[Any], reference: Any) -> int:
+    """The position of the level that equals the reference, or else is written as it is."""
+    found = [i for i, level in enumerate(levels) if level == reference]
+    found = found or [i for i, level in enumerate(levels) if str(level) == str(reference)]
+    if not found:
+        shown = ", ".join(map(repr, levels[:_LEVELS_SHOWN])) + ", …" * (len(levels) > _LEVELS_SHOWN)
+        raise InputError(f"{name}: the reference {reference!r} is not a level; the levels are {shown}")
+    if len(levels) == 1:
+        raise InputError(
+            f"{name}: the reference {reference!r} is the only level, so nothing is left to count"
+        )
+    return found[0]
 
 
 def _levels(values: pd.Series) -> tuple[list[Any], np.ndarray]:
@@ -69,7 +105,7 @@ def _levels(values: pd.Series) -> tuple[list[Any], np.ndarray]:
 def match(attribute: str, d: int = 1) -> Term:
     """The d-simplices whose vertices all have the same value of an attribute."""
     return _of_attribute(
-        "match", attribute, d, _all_equal, lambda name, values: ([name], pd.factorize(values)[0])
+        "match", attribute, d, _all_equal, lambda name, values: Expansion([name], pd.factorize(values)[0])
     )
 
 
@@ -80,8 +116,13 @@ def _all_equal(c: State) -> float:
     return equal
 
 
-def mix(attribute: str, d: int = 1) -> Term:
-    """For each combination of an attribute's levels, the d-simplices that have it."""
+def mix(attribute: str, d: int = 1, reference: Sequence[Hashable] | None = None) -> Term:
+    """For each combination of an attribute's levels but the `reference`, the d-simplices that have it."""
+    if reference is not None:
+        size = whole_number(d, "the dimension in mix()") + 1
+        rule = f"reference= in mix() is a level for each of the {size} vertices, such as {('A',) * size}"
+        require(is_collection(reference) and len(reference) == size, rule, reference)
+        reference = tuple(sorted(map(_literal, reference), key=str))
 
     def expand(name: str, values: pd.Series) -> Expansion:
         levels, codes = _levels(values)
@@ -93,22 +134,29 @@ def mix(attribute: str, d: int = 1) -> Term:
         ordered = sorted(
             combinations_with_replacement(range(len(levels)), d + 1), key=lambda each: each[::-1]
         )
-        return [f"{name}[{', '.join(str(levels[code]) for code in each)}]" for each in ordered], codes
+        omitted = count
+        if reference is not None:
+            omitted = ordered.index(tuple(sorted(_baseline(name, levels, each) for each in reference)))
+            del ordered[omitted]
+        names = [f"{name}[{', '.join(str(levels[code]) for code in each)}]" for each in ordered]
+        return Expansion(names, codes, header=(omitted,))
 
-    return _of_attribute("mix", attribute, d, _combination, expand)
+    return _of_attribute("mix", attribute, d, _combination, expand, reference)
 
 
 def _combination(c: State) -> float:
-    """The levels' place in that order, by the combinatorial number system."""
-    place = 0
+    """The levels' place in that order, by the combinatorial number system. The header is the place to omit."""
+    place, omitted = 0, int(c.data[0])
     for i in range(c.size):
-        level, rank, ways = int(c.data[c.simplex[i]]), 0, 1
+        level, rank, ways = int(c.data[1 + c.simplex[i]]), 0, 1
         for j in range(c.size):
-            rank += c.data[c.simplex[j]] < level or (c.data[c.simplex[j]] == level and j < i)
+            other = c.data[1 + c.simplex[j]]
+            rank += other < level or (other == level and j < i)
         for j in range(rank + 1):
             ways = ways * (level + j) // (j + 1)
         place += ways
-    emit(c, place, 1.0)
+    if place != omitted:
+        emit(c, place - (place > omitted), 1.0)
     return 0.0
 
 
@@ -142,7 +190,7 @@ def _numeric(name: str, values: pd.Series) -> Expansion:
         raise InputError(
             f"{name} needs numbers, but vertex {values.index.tolist()[position]!r} has {values.iloc[position]!r}"
         )
-    return [name], numbers
+    return Expansion([name], numbers)
 
 
 def weighted(
@@ -177,9 +225,10 @@ def weighted(
 
     def expand(frame: Frame) -> Statistic:
         def of(rows: np.ndarray) -> sparse.csr_array:
-            return sparse.csr_array(
-                np.fromiter(map(weigh, frame.example.named(rows)), float, len(rows))[:, None]
-            )
+            found = np.zeros(len(rows))
+            asked = slice(None) if support is None else locate(support, rows, len(frame.labels)) >= 0
+            found[asked] = np.fromiter(map(weigh, frame.example.named(rows[asked])), float)
+            return sparse.csr_array(found[:, None])
 
         support = None
         if listed:
@@ -206,33 +255,46 @@ def _by_simplex(w: Mapping[Any, float], d: int, title: str) -> dict[frozenset[Ha
 
 
 def _of_attribute(
-    kind: str, attribute: str, d: int, function: Kernel, expand: Callable[[str, pd.Series], Expansion]
+    kind: str,
+    attribute: str,
+    d: int,
+    function: Kernel,
+    expand: Callable[[str, pd.Series], Expansion],
+    reference: Any = None,
 ) -> Term:
-    """A term from its kernel, and a function that gives its components' names and a number for each vertex."""
+    """A term from its kernel, and a function that expands it on the attribute's values."""
     name = call_text(kind, attribute, whole_number(d, f"the dimension in {kind}()"))
     if not isinstance(attribute, str):
         raise InputError(f'{name}: name the attribute as text, as in {kind}("class", {d})')
 
     def statistic(frame: Frame) -> Statistic:
-        names, data = expand(name, frame.attribute(attribute, name))
-        return _statistic(names, frame, d, function, data)
+        expansion = expand(name, frame.attribute(attribute, name))
+        return _statistic(expansion, frame, d, function, is_whole=reference is None)
 
-    return Term(name, d, statistic)
+    return Term(name if reference is None else f"{name[:-1]}, reference={_text(reference)})", d, statistic)
+
+
+def _text(reference: Any) -> str:
+    if not isinstance(reference, tuple):
+        return call_text("", reference)[1:-1]
+    return f"({', '.join(map(_text, reference))}{',' * (len(reference) == 1)})"
 
 
 def _statistic(
-    names: Sequence[str], frame: Frame, d: int, function: Kernel, by_vertex: np.ndarray
+    expansion: Expansion, frame: Frame, d: int, function: Kernel, is_whole: bool = True
 ) -> Statistic:
-    """The kernel knows each vertex only by its number in `by_vertex`."""
+    """Unless it `is_whole`, a component is left out, and the others no longer add up to a count."""
+    names, by_vertex, header = expansion
+    row_sums = {_each_vertex: d + 1, _combination: 1} if is_whole else {}
 
     def weights(numbers: np.ndarray) -> Weights:
-        change = Change(function, [d], np.asarray(numbers, float))
+        change = Change(function, [d], np.concatenate([header, numbers], dtype=float))
         return Weights(
             d,
             lambda rows: change.on_rows(rows, len(names)),
             types=by_vertex,
             change=change,
-            row_sum=d + 1 if function is _each_vertex else 1 if function is _combination else None,
+            row_sum=row_sums.get(function),
             less=(lambda origin: weights(numbers - origin / (d + 1))) if function is _sum else None,
         )
 

@@ -76,6 +76,11 @@ class Family(ABC):
         return self.bounds[1] - self.bounds[0]
 
     @property
+    def sketch(self) -> Family:
+        """A quick approximation, to start from and to propose sides. Only a family with slow sums has another."""
+        return self
+
+    @property
     def least_entropy(self) -> float:
         """A floor under ln Z + θ·x̄ for every feasible target."""
         return 0.0
@@ -137,6 +142,15 @@ class Pooled(Family):
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         low, high = self._total(part.bounds for part in self.parts)
         return low, high
+
+    @property
+    def strides(self) -> np.ndarray:
+        return np.max([part.strides for part in self.parts], axis=0)
+
+    @cached_property
+    def sketch(self) -> Family:
+        sketches = [part.sketch for part in self.parts]
+        return self if sketches == list(self.parts) else Pooled(sketches, self.copies)
 
     @property
     def least_entropy(self) -> float:

@@ -4,13 +4,13 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from maxent.engines.independent.logistic import Logistic
+from maxent.engines.independent.logistic import Choices, Logistic, entries
 from observables.compiled import kernel
 from solvers.solution import Solution
 
 
 def bias_and_contrast(
-    family: Logistic, solution: Solution, sizes: np.ndarray
+    family: Choices, solution: Solution, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The bias of θ, and the further variance of one vertex's θ about that of its class.
 
@@ -18,21 +18,23 @@ def bias_and_contrast(
     candidate's leverage just as the others do.
     """
     family, theta = family.on(solution.face), solution.finite_theta
-    weights, variances = family.weights, family.variances(theta)
     covariance = np.zeros((family.size, family.size))
     covariance[np.ix_(solution.free, solution.free)] = solution.theta_covariance
-    size = sizes[weights.indices]
-    contrasts = sparse.csr_array(
-        ((weights.data - weights.data**2 / size) * (size > 1), weights.indices, weights.indptr), weights.shape
-    )
-    information = variances @ contrasts
+    information = sum(block.variances(theta) @ _contrasts(block.weights, sizes) for block in family.blocks())
     per_contrast = np.divide(sizes - 1, information, out=np.zeros(family.size), where=information > 0)
-    leverage = variances * (
-        _quadratic(weights.indptr, weights.indices, weights.data, covariance) + contrasts @ per_contrast
-    )
-    return covariance @ ((leverage * (0.5 - expit(-(weights @ theta)))) @ weights), per_contrast * (
-        1 - 1 / sizes
-    )
+
+    def pull(block: Logistic) -> np.ndarray:
+        weights = block.weights
+        leverage = _quadratic(*entries(weights), covariance) + _contrasts(weights, sizes) @ per_contrast
+        return (block.variances(theta) * leverage * (0.5 - expit(-(weights @ theta)))) @ weights
+
+    return covariance @ sum(map(pull, family.blocks())), per_contrast * (1 - 1 / sizes)
+
+
+def _contrasts(weights: sparse.csr_array, sizes: np.ndarray) -> sparse.csr_array:
+    size = sizes[weights.indices]
+    values = (weights.data - weights.data**2 / size) * (size > 1)
+    return sparse.csr_array((values, weights.indices, weights.indptr), weights.shape)
 
 
 @kernel

@@ -1,7 +1,8 @@
 """Weighted counts on a space with one free dimension: each candidate is filled independently."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,11 @@ from scipy.special import expit
 
 from maxent.engines.independent.bias import bias_and_contrast
 from maxent.engines.independent.kinds import kinds_of
-from maxent.engines.independent.logistic import Logistic, leaning
+from maxent.engines.independent.logistic import Choices, Logistic, leaning
+from maxent.engines.independent.pieces import MOST_HELD, Piece, pieces_of
+from maxent.engines.independent.streamed import Streamed
+from maxent.engines.independent.thinning import Thinning
+from maxent.engines.independent.weighing import Weigher
 from maxent.engines.interface import Solved
 from maxent.engines.summed import Draws, SummedEngine, Sums
 from maxent.models.model import Face, Model
@@ -37,12 +42,12 @@ class IndependentEngine(SummedEngine):
 
     @classmethod
     def solved(cls, family: Family, *found: Any) -> Solved:
-        return _SolvedLogistic(*found, family=family) if isinstance(family, Logistic) else Solved(*found)  # type: ignore[misc]
+        return _SolvedLogistic(*found, family=family) if isinstance(family, Choices) else Solved(*found)  # type: ignore[misc]
 
 
 @dataclass(frozen=True, eq=False)
 class _SolvedLogistic(Solved):
-    family: Logistic
+    family: Choices
     may_have_phases = False
 
     def bias_and_contrast(self, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -50,26 +55,62 @@ class _SolvedLogistic(Solved):
 
 
 class Independent(Sums):
+    """A small layer is held, and a large one is streamed in pieces."""
+
     description = "exact, with independent simplices"
 
     def __init__(self, space: Space, stats: Statistics) -> None:
-        self.space, self.kinds = space, kinds_of(space, stats)
-        self.weights = stats.weight_matrix(stats.frame.numbered(space.base, self.kinds.examples))
-        self.offset = stats.value(space.least)
+        self.space, self.stats, self.offset = space, stats, stats.value(space.least)
+        self._layer = (
+            _Held(space, stats) if (pieces := pieces_of(space, stats)) is None else _Cut(space, stats, pieces)
+        )
 
     @cached_property
-    def family(self) -> Logistic:  # type: ignore[override]
-        return Logistic.merged(self.weights, self.kinds.sizes, self.offset)
+    def family(self) -> Choices:  # type: ignore[override]
+        return self._layer.merged().shifted(self.offset)
 
     def totals(self, theta: np.ndarray, face: Face) -> tuple[float, np.ndarray]:
-        return Logistic(self.weights, self.kinds.sizes, self.offset).on(face).log_z_and_mean(theta)
+        return self._layer.choices.shifted(self.offset).on(face).log_z_and_mean(theta)
 
     def sampler(self, theta: np.ndarray, face: Face) -> Draws:
-        chances, space = fill_chances(self.weights, theta, face), self.space
+        draw, space = self._layer.drawer(theta, face), self.space
         return lambda count, rng: [
-            space.completed(space.base.with_layer(space.bounds.with_kept(self.kinds.draw(chances, rng))))
-            for _ in range(count)
+            space.completed(space.base.with_layer(space.bounds.with_kept(draw(rng)))) for _ in range(count)
         ]
+
+
+class _Held:
+    def __init__(self, space: Space, stats: Statistics) -> None:
+        self.kinds = kinds_of(space, stats)
+        weights = stats.weight_matrix(stats.frame.numbered(space.base, self.kinds.examples))
+        self.choices = Logistic(weights, self.kinds.sizes, np.zeros(stats.size))
+
+    def merged(self) -> Choices:
+        return Logistic.merged(self.choices.weights, self.choices.trials, self.choices.offset)
+
+    def drawer(self, theta: np.ndarray, face: Face) -> Callable[[np.random.Generator], np.ndarray]:
+        return partial(self.kinds.draw, fill_chances(self.choices.weights, theta, face))
+
+
+class _Cut:
+    def __init__(self, space: Space, stats: Statistics, pieces: Sequence[Piece]) -> None:
+        self.space, self.pieces, self.weigh = space, pieces, Weigher(space, stats)
+        self.choices = Streamed([partial(_block, self.weigh, piece) for piece in pieces], stats.size)
+
+    def merged(self) -> Choices:
+        """Many candidates may have few weights among them, as triangles have under `match`."""
+        return self.choices.merged(MOST_HELD) or self.choices
+
+    def drawer(self, theta: np.ndarray, face: Face) -> Callable[[np.random.Generator], np.ndarray]:
+        return Thinning(
+            self.space, self.pieces, lambda rows: fill_chances(self.weigh(rows), theta, face)
+        ).draw
+
+
+def _block(weigh: Weigher, piece: Piece) -> Logistic:
+    kinds = piece()
+    weights = weigh(kinds.examples)
+    return Logistic(weights, kinds.sizes, np.zeros(weights.shape[1]))
 
 
 def fill_chances(weights: sparse.csr_array, theta: np.ndarray, face: Face) -> np.ndarray:

@@ -1,10 +1,14 @@
 """A layer's candidates, sorted into kinds whose members all weigh the same."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
+from math import comb
 
 import numpy as np
 import pandas as pd
 
+from maxent.spaces.bounds import Bounds
 from maxent.spaces.space import Space
 from observables.compiled import kernel, random_stream, uniform
 from observables.complexes.closure import MAX_ENTRIES
@@ -13,6 +17,7 @@ from observables.complexes.labels import joint_codes
 from observables.complexes.rows import VERTEX, locate, unique_rows
 from observables.errors import TooLargeError
 from observables.terms.statistics import Statistics
+from observables.terms.term import Weights
 
 MAX_KINDS = 30_000_000
 
@@ -28,35 +33,46 @@ class Kinds(ABC):
 
 
 def kinds_of(space: Space, stats: Statistics) -> Kinds:
+    """All of them at once. `pieces` gives them a few at a time."""
     dim = space.fixed_dim + 1
-    varying = [
+    if is_uniform(space, stats):
+        kinds: AllAlike | Blocks = AllAlike(space)
+    elif (types := edge_types(space, stats)) is not None:
+        kinds = Blocks.of(types)
+    else:
+        return Listed.of(space)
+    return Unforced(kinds, space.bounds, space.bounds.kept(dim)) if space.bounds else kinds
+
+
+def varying(stats: Statistics, dim: int) -> list[Weights]:
+    """The weights that tell the simplices of a dimension apart."""
+    return [
         part for part, _ in stats.weights if part.dim == dim and not part.boundary and part.constant is None
     ]
-    if dim in space.bounds.listed:
-        return Listed(space)
-    if dim > space.max_dim or (dim and not varying):
-        kinds: AllAlike | Blocks = AllAlike(space)
-    elif dim == 1 and (types := vertex_types(stats, dim)) is not None:
-        kinds = Blocks(pd.factorize(types[stats.frame.numbered(space.base, np.arange(space.n))])[0])
-    else:
-        return Listed(space)
-    return Unforced(kinds, space) if space.bounds else kinds
+
+
+def is_uniform(space: Space, stats: Statistics) -> bool:
+    dim = space.fixed_dim + 1
+    return dim not in space.bounds.listed and (dim > space.max_dim or (dim > 0 and not varying(stats, dim)))
+
+
+def edge_types(space: Space, stats: Statistics) -> np.ndarray | None:
+    """The types of the space's own vertices, if any pair may be an edge and its weights depend on those alone."""
+    if space.fixed_dim != 0 or 1 in space.bounds.listed or (types := vertex_types(stats, 1)) is None:
+        return None
+    return pd.factorize(types[stats.frame.numbered(space.base, np.arange(space.n))])[0]
 
 
 def vertex_types(stats: Statistics, dim: int) -> np.ndarray | None:
     """Numbers from 0 that are equal for vertices which this dimension's weights cannot tell apart, if known."""
-    varying = [
-        part for part, _ in stats.weights if part.dim == dim and not part.boundary and part.constant is None
-    ]
-    known = [part.types for part in varying if part.types is not None]
-    return (
-        joint_codes([np.zeros(len(stats.frame.labels), int), *known]) if len(known) == len(varying) else None
-    )
+    parts = varying(stats, dim)
+    known = [part.types for part in parts if part.types is not None]
+    return joint_codes([np.zeros(len(stats.frame.labels), int), *known]) if len(known) == len(parts) else None
 
 
-def _check(count: int, what: str) -> None:
-    if count > MAX_KINDS:
-        raise TooLargeError(f"the layer has {count:,} {what}, past the limit of {MAX_KINDS:,}")
+def require_few(count: int, what: str, most: int = MAX_KINDS) -> None:
+    if count > most:
+        raise TooLargeError(f"the layer has {count:,} {what}, past the limit of {most:,}")
 
 
 class AllAlike(Kinds):
@@ -75,13 +91,13 @@ class AllAlike(Kinds):
 
 
 class Unforced(Kinds):
-    """Other kinds, less the simplices that every member has."""
+    """Other kinds, less the simplices that every member has. `forced` lists those that are of these kinds."""
 
-    def __init__(self, kinds: "AllAlike | Blocks", space: Space) -> None:
-        self.kinds, self.bounds = kinds, space.bounds
-        left = kinds.sizes - kinds.counts(space.bounds.kept(space.fixed_dim + 1))
+    def __init__(self, kinds: AllAlike | Blocks, bounds: Bounds, forced: np.ndarray) -> None:
+        self.kinds, self.bounds = kinds, bounds
+        left = kinds.sizes - kinds.counts(forced)
         self.used = left > 0
-        self.examples, self.sizes = kinds.examples[self.used], left[self.used]
+        self.examples, self.sizes = kinds.examples.compress(self.used, axis=0), left[self.used]
 
     def draw(self, chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         every = np.zeros(len(self.used))
@@ -92,34 +108,36 @@ class Unforced(Kinds):
 class Listed(Kinds):
     """Every candidate is a kind of its own."""
 
-    def __init__(self, space: Space) -> None:
-        _check(space.capacity, "candidates")
+    def __init__(self, examples: np.ndarray) -> None:
+        self.examples, self.sizes = examples, np.ones(len(examples))
+
+    @classmethod
+    def of(cls, space: Space) -> Listed:
+        require_few(space.capacity, "candidates")
         base, dim = space.base, space.fixed_dim
-        self.examples = space.bounds.choices(base.rows(dim)) if space.all_vertices else base.rows(0)
-        self.sizes = np.ones(len(self.examples))
+        return cls(space.bounds.choices(base.rows(dim)) if space.all_vertices else base.rows(0))
 
     def draw(self, chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self.examples.compress(rng.random(len(chances)) < chances, axis=0)
 
 
-class Blocks(Kinds):
-    """Edges, by the types of their two ends."""
+def grouped(types: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices in order of type, and where each type starts among them."""
+    return np.argsort(types, kind="stable").astype(VERTEX), np.r_[0, np.cumsum(np.bincount(types))]
 
-    def __init__(self, types: np.ndarray) -> None:
-        counts = np.bincount(types)
-        _check(len(counts) * (len(counts) + 1) // 2, "kinds of vertex pair")
-        self.members, self.starts = (
-            np.argsort(types, kind="stable").astype(VERTEX),
-            np.r_[0, np.cumsum(counts)],
-        )
-        first, second = np.triu_indices(len(counts))
-        sizes = np.where(
-            first == second, counts[first] * (counts[first] - 1) // 2, counts[first] * counts[second]
-        )
-        self.pairs, self.sizes = np.column_stack([first, second])[sizes > 0], sizes[sizes > 0].astype(float)
-        places = self.starts[self.pairs]
-        places[:, 1] += self.pairs[:, 0] == self.pairs[:, 1]
-        self.examples, self.types = np.sort(self.members[places], axis=1), types
+
+class Blocks(Kinds):
+    """Edges, by the types of their two ends. The lesser type lies in `firsts`."""
+
+    def __init__(self, types: np.ndarray, members: np.ndarray, starts: np.ndarray, firsts: range) -> None:
+        self.types, self.members, self.starts = types, members, starts
+        self.pairs, self.sizes, self.examples = _blocks(members, starts, firsts.start, firsts.stop)
+
+    @classmethod
+    def of(cls, types: np.ndarray) -> Blocks:
+        count = int(types.max()) + 1
+        require_few(comb(count + 1, 2), "kinds of vertex pair")
+        return cls(types, *grouped(types), range(count))
 
     def counts(self, rows: np.ndarray) -> np.ndarray:
         found = locate(self.pairs, np.sort(self.types[rows], axis=1), len(self.starts))
@@ -138,6 +156,25 @@ class Blocks(Kinds):
             edges[: _draw_blocks(self.members, self.starts, self.pairs, chances, stream, edges)],
             len(self.members),
         )
+
+
+@kernel
+def _blocks(members: np.ndarray, starts: np.ndarray, low: int, high: int) -> tuple[np.ndarray, ...]:
+    """Each pair of types that has edges, their number, and one of them."""
+    types, count = len(starts) - 1, 0
+    room = (high - low) * (2 * types - low - high + 1) // 2
+    pairs, sizes, examples = np.empty((room, 2), VERTEX), np.empty(room), np.empty((room, 2), VERTEX)
+    for first in range(low, high):
+        own = starts[first + 1] - starts[first]
+        for second in range(first + (own == 1), types):
+            u, v = members[starts[first]], members[starts[second] + (first == second)]
+            sizes[count] = (
+                own * (own - 1) // 2 if first == second else own * (starts[second + 1] - starts[second])
+            )
+            pairs[count, 0], pairs[count, 1] = first, second
+            examples[count, 0], examples[count, 1] = min(u, v), max(u, v)
+            count += 1
+    return pairs[:count], sizes[:count], examples[:count]
 
 
 @kernel(_nrt=False)

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 import solvers
-from maxent.engines.independent.logistic import Logistic, leaning
+from maxent.engines.independent.streamed import stacked
 from maxent.engines.montecarlo.chains.chain_model import ChainModel, determined
 from maxent.engines.montecarlo.chains.facet_chain import chain_model
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
@@ -138,7 +138,7 @@ class Hull:
         """Whether some complex is off the side; if none is, its statistics are just dependent."""
         direction, models = side.direction, self.models
         if not direction[~_lowest(models).lowest_only].any():
-            return any(leaning(each.reference.weights, direction).any() for each in models)
+            return any(each.reference.leans(direction) for each in models)
         if not self._heights(direction).any():
             states = [
                 each.space.margins.layers if each.space.margins else random_layers(each, 0, self.rng)
@@ -260,16 +260,13 @@ def _independent_sides(
     own, names = _lowest(models).lowest_only & ~held, models[0].stats.names
     if own.sum() < 2:
         return []
-    families = [each.reference for each in models]
     columns = np.flatnonzero(own)
-    family = Logistic.stacked(
-        [Logistic(f.weights[:, columns], f.trials, f.offset[columns]) for f in families], copies
-    )
+    family = stacked([each.reference.mapped(lambda block: block.columns(columns)) for each in models], copies)
     found, inward = [], np.zeros(len(columns))
     for side in solvers.solve(family, target[own], names=names[own]).sides:
         direction = side.direction
         # A side of a side holds everywhere once enough of the first is added.
-        while (leaning(family.weights, direction) * leaning(family.weights, inward) < 0).any():
+        while family.opposes(direction, inward):
             direction = direction + inward
         inward, whole = inward + direction, np.zeros(len(own))
         whole[own] = direction

@@ -30,7 +30,7 @@ def refuse_oversized(model: ChainModel, hamiltonian: Hamiltonian) -> None:
     rising = model.inner.by_component(lambda each: each.nonnegative)
     held = ~model.independent & ((hamiltonian.theta > 0) | (~rising & (hamiltonian.theta != 0)))
     if model.capacity > MAX_SIMPLICES and model.source.is_linear and not held.any():
-        family = model.reference
+        family = model.reference.sketch
         if (
             count := family.trials @ expit(-family.weights @ (hamiltonian.theta * model.independent))
         ) > MAX_SIMPLICES:

@@ -29,7 +29,7 @@ def independent_theta(
 ) -> np.ndarray:
     """The fit of those components that count only the lowest free dimension, with 0 for the rest."""
     own = models[0].lowest_only
-    families = [each.reference.restrict(each.normal - each.coupled_normal) for each in models]
+    families = [each.reference.sketch.restrict(each.normal - each.coupled_normal) for each in models]
     families = [
         Logistic(each.weights[:, : len(own)] * own, each.trials, each.offset[: len(own)]) for each in families
     ]
@@ -42,7 +42,7 @@ def _shrunk_fit(family: Logistic, target: np.ndarray) -> tuple[np.ndarray, np.nd
     theta, response = np.zeros(family.size), np.zeros((family.size, family.size))
     if len(free):
         low, high = family.bounds
-        margin = np.minimum(0.3 * abs(family.weights).max(axis=0).toarray(), 0.1 * (high - low))
+        margin = np.minimum(0.3 * family.strides, 0.1 * (high - low))
         aim = np.clip(target, low + margin, high - margin)
         aim += (family.spread[0] - aim) * 0.3 / family.trials.sum()
         point, _ = Newton(family, free).run(aim[None, free], theta[None, free])

@@ -107,19 +107,23 @@ def _reference(phase: Phase, hamiltonian: Hamiltonian, count: float) -> tuple[fl
     """The field that gives about `count` independent simplices, and their ln Z within its window."""
     model = phase.model
     whole, normal = model.reference, model.normal - model.coupled_normal
-    family = whole.restrict(normal)
+    family, sketch = whole.restrict(normal), whole.sketch.restrict(normal)
     theta = (hamiltonian.theta - INFINITE * model.normal) * model.independent
-    forced = whole.trials @ (leaning(whole.weights, normal) < 0)
-    energies, trials = family.weights @ theta, family.trials
-    if not trials.sum():
-        return 0.0, float(-theta @ family.offset)
-    count = np.clip(count - forced, 0.25, trials.sum() - 0.25)
-    field = _field(energies, trials, count)
-    log_z = trials @ np.logaddexp(0, -energies - field) - theta @ family.offset - field * forced
-    low, high = (np.clip(edge - forced, -1, trials.sum()) for edge in (phase.window[0] - 1, phase.window[1]))
+    forced, free = sum(
+        np.array([block.trials @ ((lean := leaning(block.weights, normal)) < 0), block.trials @ (lean == 0)])
+        for block in whole.blocks()
+    )
+    if not free:
+        return 0.0, family.log_z_and_mean(theta)[0]
+    count = np.clip(count - forced, 0.25, free - 0.25)
+    field = _field(sketch.weights @ theta, sketch.trials, count) if sketch.trials.sum() > 0.5 else 0.0
+    log_z = -field * forced + sum(
+        block.trials @ np.logaddexp(0, -(block.weights @ theta) - field) - theta @ block.offset
+        for block in family.blocks()
+    )
+    low, high = (np.clip(edge - forced, -1, free) for edge in (phase.window[0] - 1, phase.window[1]))
     below = [
-        bdtr(edge, int(trials.sum()), count / trials.sum()) if 0 <= edge < trials.sum() else float(edge >= 0)
-        for edge in (low, high)
+        bdtr(edge, int(free), count / free) if 0 <= edge < free else float(edge >= 0) for edge in (low, high)
     ]
     return field, float(log_z + np.log(below[1] - below[0]))
 
@@ -174,8 +178,9 @@ def _ordered_path(
     count = axes[first + pivot - model.lowest]
     classes = [axes[first + counted.size - 1], count - axes[first + counted.size - 1]] if motif else [count]
     mean, fields = twin.records[..., :COUNT].mean(axis=(0, 1)), 0 * plain
+    weights, trials = family.sketch.weights, family.sketch.trials
     for each in classes:
-        fields += each * _field(family.weights @ plain, family.trials * (family.weights @ each), mean @ each)
+        fields += each * _field(weights @ plain, trials * (weights @ each), mean @ each)
     defects = np.sign(np.array(model.dims) - pivot) @ axes[first : first + len(model.dims)]
     holes = sum(map(len, full[model.lowest : pivot]))
     path = Path(wider, hamiltonian, 0, 0, pivot, fields, defects, holes)

@@ -116,7 +116,7 @@ class Motifs:
         types = np.arange(self.n) if types is None else types
         if self.dim > 1 or not 0 < types.max() < _MOST_TYPES:
             return
-        blocks, counts = Blocks(types), np.bincount(types)
+        blocks, counts = Blocks.of(types), np.bincount(types)
         costs = np.zeros((len(counts),) * 2)
         costs[tuple(blocks.pairs.T)] = costs[tuple(blocks.pairs.T[::-1])] = (
             stats.weight_matrix(blocks.examples) @ self.theta

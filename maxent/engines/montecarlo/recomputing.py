@@ -76,7 +76,7 @@ def _count_for(model: ChainModel, target: np.ndarray) -> float:
     """The lowest free simplices that the targets ask for; 0 if no term counts them."""
     if not model.lowest_only.any():
         return 0.0
-    family, theta = model.reference, independent_theta([model], [1], target)
+    family, theta = model.reference.sketch, independent_theta([model], [1], target)
     return float(family.trials @ expit(-(family.weights[:, : len(theta)] @ theta)))
 
 

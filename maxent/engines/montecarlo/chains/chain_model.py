@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from maxent.engines.independent.engine import Independent
-from maxent.engines.independent.logistic import Logistic
+from maxent.engines.independent.logistic import Choices
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.links import Counts
 from maxent.engines.montecarlo.chains.moves import COUNT
@@ -89,10 +89,10 @@ class ChainModel:
         return None if self.taper and self.taper.tau[weights != 0].any() else weights
 
     @cached_property
-    def reference(self) -> Logistic:
+    def reference(self) -> Choices:
         """The lowest free dimension alone, with its simplices independent."""
-        family = Independent(self.lowest_layer, self.inner).family
-        return Logistic(family.weights, family.trials, self.value(self.base)) if self.bounds else family
+        layer = Independent(self.lowest_layer, self.inner)
+        return layer.family.shifted(self.value(self.base) - layer.offset) if self.bounds else layer.family
 
     @property
     def lowest_layer(self) -> Space:

@@ -14,7 +14,7 @@ class Pairs:
         types = vertex_types(stats, 1)
         if types is None or types.max() >= _MOST_TYPES:
             types = np.zeros(len(stats.frame.labels), int)
-        self.types, self.blocks = types.astype(np.int32), Blocks(types)
+        self.types, self.blocks = types.astype(np.int32), Blocks.of(types)
         self.weights = stats.weight_matrix(self.blocks.examples)
 
     def pair_table(self, theta: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
