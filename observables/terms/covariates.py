@@ -54,8 +54,8 @@ def degree(d: int = 1) -> Term:
 
 def _each_vertex(c: State) -> float:
     for i in range(c.size):
-        if (component := int(c.data[c.simplex[i]])) >= 0:
-            emit(c, component, 1.0)
+        if c.data[c.simplex[i]] >= 0:  # a reference level has no component
+            emit(c, int(c.data[c.simplex[i]]), 1.0)
     return 0.0
 
 

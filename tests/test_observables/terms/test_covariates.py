@@ -147,3 +147,58 @@ def test_boundary_vertices_are_routine(data):
     assert np.isfinite(draws).all(axis=None) and not draws[unfilled].any(axis=None)
     assert_means(fit.null(given=1).simulate("f(2)", 100, seed=1), [crime.f(2)])
     assert np.isfinite(fit.ensemble.log_prob(fit.ensemble.sample(1, seed=1)[0]))
+
+
+@pytest.mark.parametrize(
+    ("kind", "d", "reference", "omitted"),
+    [
+        (obs.mix, 1, ("a", "a"), "a, a"),
+        (obs.mix, 1, ["c", np.str_("a")], "a, c"),
+        (obs.mix, 2, ("b", "a", "b"), "a, b, b"),
+        (obs.activity, 1, "b", "b"),
+    ],
+)
+def test_a_reference_is_left_out(kind, d, reference, omitted):
+    term, whole = kind("class", d, reference=reference), kind("class", d)
+    assert term(C).equals(whole(C).drop(f"{whole}[{omitted}]"))
+    assert obs.parse(term.name).terms == (term,) != (whole,)
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_theta_is_measured_from_the_reference(copies, tmp_path):
+    graphs = maxent.erdos_renyi(30, 0.3).sample(copies, seed=1)
+    graphs = [
+        each.with_attributes(pd.DataFrame({"year": np.arange(30) % (3 - i)}, each.vertices))
+        for i, each in enumerate(graphs)
+    ]
+    cells = maxent.fit(graphs, 'mix("year", 1)').theta
+    fit = maxent.fit(graphs, 'f(1) + mix("year", 1, reference=(1, 0))')
+    baseline = cells.pop('mix("year", 1)[0, 1]')
+    np.testing.assert_allclose(fit.theta, [baseline, *(cells - baseline)], atol=1e-9)
+    fit.save(tmp_path / "fit.json")
+    again = maxent.load(tmp_path / "fit.json")
+    assert again.terms == fit.terms
+    assert again.theta.equals(fit.theta)
+
+
+def test_references_in_chains():
+    c = maxent.erdos_renyi(10, 0.5).sample(1, seed=2)[0].with_attributes(PEOPLE)
+    for terms in ('f(1) + activity("class", 1, reference="b")', 'mix("class", 1, reference=("b", "a"))'):
+        exact, sampled = (maxent.fit(c, terms, method=method, seed=1) for method in ("exact", "mcmc"))
+        finite = np.isfinite(exact.theta)
+        assert abs(sampled.theta - exact.theta)[finite].lt(0.2 * exact.stderr[finite]).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('activity("class", 1, reference="z")', "'z' is not a level; the levels are 'a', 'b', 'c'"),
+        ('mix("class", 1, reference=("a", "z"))', "'z' is not a level"),
+        ('mix("class", 2, reference=("a", "a"))', "a level for each of the 3 vertices"),
+        ('mix("class", 1, reference="aa")', "a level for each of the 2 vertices"),
+        ('activity("class", 1, reference=("a", "b"))', "one level"),
+    ],
+)
+def test_a_wrong_reference(text, message):
+    with pytest.raises(InputError, match=message):
+        maxent.fit(C, text)
