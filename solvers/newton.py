@@ -142,7 +142,7 @@ class Newton:
         better, resolved = self._judge(point, trial, targets)
         radius = xp.where(better, xp.maximum(radius, 2 * reach), reach / 3)
         before, after = self.error(point, targets), self.error(trial, targets)
-        met = (better & (after <= (limits.tolerance / 10 if self.thrifty else limits.rounding))) | (
+        met = (better & (after <= (limits.tolerance if self.thrifty else limits.rounding))) | (
             (before <= limits.tolerance / 10) & (after > before / 2)
         )
         objective = trial.log_z + (trial.theta * targets).sum(axis=1)

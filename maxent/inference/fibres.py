@@ -116,7 +116,7 @@ def _has_many_weights(case: Case) -> bool:
     space = case.space
     if space.capacity <= MOST_HELD or not space.all_vertices:
         return False
-    share, rng = SAMPLED / space.capacity, np.random.default_rng(0)
+    share, rng = min(SAMPLED / space.capacity, 1), np.random.default_rng(0)
     weights = case.weights(space.bounds.choices(space.base.rows(space.fixed_dim), share, rng))
     return len(np.unique(weights @ _probe(_units(weights)))) > weights.shape[1] + 1
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from maxent import work
 from maxent.engines.merging import merged, sparse_fingerprints
 from observables.compiled import kernel
 from solvers.families.family import FACE_TOLERANCE, Family, Moments
@@ -42,9 +41,7 @@ class Choices(Family):
     def sketch(self) -> Logistic: ...
 
     def blocks(self) -> Iterator[Logistic]:
-        for make in self.makers:
-            work.status()
-            yield make()
+        return (make() for make in self.makers)
 
     def leans(self, direction: np.ndarray) -> bool:
         """Whether any choice changes direction·x."""

@@ -45,7 +45,14 @@ def pieces_of(space: Space, stats: Statistics) -> list[Piece] | None:
         require_few(count, "candidates", MAX_STREAMED)
         return _of_listed(space) if dim in space.bounds.listed else _of_candidates(space)
     require_few(count, "kinds of vertex pair (rounding the attributes would leave fewer)", MAX_STREAMED)
-    return _of_blocks(space, types)
+    return _of_blocks(space, _in_order(types, space, stats))
+
+
+def _in_order(types: np.ndarray, space: Space, stats: Statistics) -> np.ndarray:
+    """Renumbered so that neighbours have like attributes. An evenly spaced sample of the pairs is then stratified."""
+    vertices = stats.frame.numbered(space.base, np.unique(types, return_index=True)[1])
+    values = [part.types[vertices] for part in varying(stats, 1) if part.types is not None]
+    return np.argsort(np.lexsort(sorted(values, key=lambda each: -len(np.unique(each)))))[types]
 
 
 def _cuts(sizes: np.ndarray) -> Iterator[range]:

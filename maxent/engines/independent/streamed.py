@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
@@ -21,8 +21,9 @@ T = TypeVar("T")
 Maker = Callable[[], Logistic]
 
 _SKETCH_ROWS, _SKETCH_ROWS_PER_COMPONENT = 2**17, 500
-_RUNS = 16  # blocks are shared among threads in about so many runs, of at least so many
-_MOST_SHARED = 300  # with more components, a covariance for each run would cost too much memory
+_RUN = 16  # blocks that a thread takes at a time
+_MOST_THREADS = 4  # each one holds a block, so more would cost memory
+_MOST_SHARED = 1000  # and so would their covariances, with more components than this
 _TIES = 256  # of each block, enough to sharpen a direction
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -34,7 +35,17 @@ class _Survey(NamedTuple):
     ends: np.ndarray
     strides: np.ndarray
     gram: np.ndarray
-    sketch: Logistic
+    samples: list[Logistic]
+
+    def joined(self, other: _Survey) -> _Survey:
+        strides = np.maximum(self.strides, other.strides)
+        return _Survey(
+            self.rows + other.rows,
+            self.ends + other.ends,
+            strides,
+            self.gram + other.gram,
+            self.samples + other.samples,
+        )
 
 
 class Streamed(Choices):
@@ -74,30 +85,31 @@ class Streamed(Choices):
         return _joined([*self.blocks()]).log_z
 
     def _runs(self, job: Callable[[Iterator[Logistic]], T]) -> Iterator[T]:
-        """The job on each run of blocks, in threads. The runs are the same however many there are, and so are sums."""
-        count = 1 if self.size > _MOST_SHARED else _RUNS
-        runs = [
-            self.makers[each] for each in work.slices(len(self.makers), max(len(self.makers) // count, _RUNS))
-        ]
-        return work.parallel(lambda run: job(Streamed(run, self.size).blocks()), runs, None)
+        """The job on each run of blocks, in threads. The runs, and so the sums, do not depend on how many there are."""
+        from joblib import effective_n_jobs
+
+        runs = [Streamed(self.makers[each], self.size) for each in work.slices(len(self.makers), _RUN)]
+        most = 1 if self.size > _MOST_SHARED else _MOST_THREADS
+        with work.settings(n_jobs=min(effective_n_jobs(work.options().get("n_jobs", -1)), most)):
+            return work.parallel(lambda run: job(run.blocks()), runs, "Summing over the candidates")
 
     def _total(self, of: Callable[[Logistic], np.ndarray]) -> np.ndarray:
-        return np.sum([*self._runs(lambda blocks: sum(map(of, blocks)))], axis=0)
+        return reduce(np.add, self._runs(lambda blocks: reduce(np.add, map(of, blocks))))
 
     def log_z_and_mean(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
         found = self._total(lambda block: np.hstack(block.log_z_and_mean(theta)))
         return float(found[0]), found[1:]
 
     def moments(self, theta: np.ndarray) -> Moments:
-        def job(blocks: Iterator[Logistic]) -> tuple[float, np.ndarray, np.ndarray]:
+        def job(blocks: Iterator[Logistic]) -> Moments:
             log_z, mean, covariance = 0.0, np.zeros(self.size), np.zeros((self.size, self.size))
             for block in blocks:
                 own_log_z, own_mean, variances = block.sums(theta)
                 log_z, mean = log_z + own_log_z, mean + own_mean
                 block.add_gram(variances, covariance)
-            return log_z, mean, covariance
+            return Moments(np.array(log_z), mean, covariance)
 
-        return Moments(*(np.sum(each, axis=0) for each in zip(*self._runs(job), strict=True)))
+        return reduce(lambda first, second: Moments(*map(np.add, first, second)), self._runs(job))
 
     def lowest(self, direction: np.ndarray) -> np.ndarray:
         return self._total(lambda block: block.lowest(direction))
@@ -121,10 +133,9 @@ class Streamed(Choices):
                 strides = np.maximum(strides, block.strides)
                 block.add_gram(np.ones(len(block.trials)), gram)
                 samples.append(_sample(block, share, index * _GOLDEN % 1))
-            return _Survey(rows, ends, strides, gram, _joined(samples))
+            return _Survey(rows, ends, strides, gram, [_joined(samples)])
 
-        rows, ends, strides, grams, samples = zip(*self._runs(job), strict=True)
-        return _Survey(sum(rows), np.sum(ends, 0), np.max(strides, 0), np.sum(grams, 0), _joined(samples))
+        return reduce(_Survey.joined, self._runs(job))
 
     @cached_property
     def spread(self) -> tuple[np.ndarray, np.ndarray]:
@@ -138,9 +149,9 @@ class Streamed(Choices):
     def strides(self) -> np.ndarray:
         return self._survey.strides
 
-    @property
+    @cached_property
     def sketch(self) -> Logistic:
-        return self._survey.sketch
+        return _joined(self._survey.samples)
 
 
 def stacked(parts: Sequence[Choices], copies: Sequence[float]) -> Choices:

@@ -25,13 +25,12 @@ class Thinning:
     ) -> None:
         self.space, self.chances = space, chances
         # Weighing a proposal costs some twenty times as much as a second try, and this rate is where they balance.
-        self.rate = min(_MOST_LIKELY / 20 / space.capacity, 1.0)
+        self.rate = min(_MOST_LIKELY / 20 / max(space.capacity, 1), 1.0)
         rows, own = no_rows(space.fixed_dim + 1), np.zeros(0)
-        for piece in pieces:
-            work.status()
+        for piece in work.tracked(pieces, len(pieces), "Preparing to draw"):
             kinds = piece()
             new = chances(kinds.examples)
-            while (own > self.rate).sum() + kinds.sizes @ (new > self.rate) > _MOST_LIKELY:
+            while (own > self.rate).sum() + kinds.sizes @ (new > self.rate) > self._room:
                 self.rate = min(self.rate * _STEP, 1.0)
                 rows, own = rows.compress(own > self.rate, axis=0), own[own > self.rate]
             if (new > self.rate).any():
@@ -40,6 +39,11 @@ class Thinning:
                 )  # nothing is left to chance
                 rows, own = np.concatenate([rows, listed]), np.concatenate([own, chances(listed)])
         self.likely, self.second_chances = rows, (own - self.rate) / (1 - self.rate)
+
+    @property
+    def _room(self) -> float:
+        """The most candidates to list. Raising the rate saves no memory once the proposals outnumber them."""
+        return max(_MOST_LIKELY, self.rate * self.space.capacity)
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         space = self.space

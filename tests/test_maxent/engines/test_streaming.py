@@ -41,7 +41,7 @@ def stream(monkeypatch):
         for module in (pieces, engine, fibres):
             monkeypatch.setattr(module, "MOST_HELD", 20)
         monkeypatch.setattr(pieces, "PIECE", 300)
-        monkeypatch.setattr(streamed, "_RUNS", 3)
+        monkeypatch.setattr(streamed, "_RUN", 3)
         monkeypatch.setattr(streamed, "_SKETCH_ROWS", 400)
         monkeypatch.setattr(streamed, "_SKETCH_ROWS_PER_COMPONENT", 20)
         monkeypatch.setattr(thinning, "_MOST_LIKELY", 200)
@@ -62,7 +62,11 @@ CASES = {
     "levels": (C, AGES + ' + match("class", 1) + activity("class", 1, reference="B")', {}),
     "degrees": (C, 'degree(1) + spread("age", 1)', {}),
     "dependent": (C, AGES + ' + spread("days", 1) + mix("class", 1)', {}),
-    "an empty cell": (network(keep=lambda a, b: (a != "A") | (b != "A")), 'mix("class", 1) + spread("age", 1)', {}),
+    "an empty cell": (
+        network(keep=lambda a, b: (a != "A") | (b != "A")),
+        'mix("class", 1) + spread("age", 1)',
+        {},
+    ),
     "only within classes": (network(keep=np.equal), AGES + ' + match("class", 1)', {}),
     "no edges": (network(level=50), AGES, {}),
     "pooled": ([network(5, 3), C, network(40, 2), C], AGES, {}),
@@ -104,7 +108,9 @@ def test_against_a_logistic_regression():
     assert fit.log_z == pytest.approx(-np.log1p(-chances).sum(), rel=1e-9)
 
 
-@pytest.mark.parametrize("case", ["ages", "repeated values", "only within classes", "forced", "listed", "triangles"])
+@pytest.mark.parametrize(
+    "case", ["ages", "repeated values", "only within classes", "forced", "listed", "triangles"]
+)
 def test_each_candidate_is_drawn_with_its_chance(case, stream):
     data, terms, options = CASES[case]
     dim, count = data.dim, 1500
