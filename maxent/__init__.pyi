@@ -15,10 +15,12 @@ from .api.fitting import load as load
 from .api.lemmas import is_maximum_entropy as is_maximum_entropy
 from .api.reexports import Complex as Complex
 from .api.reexports import ConvergenceError as ConvergenceError
+from .api.reexports import Groups as Groups
 from .api.reexports import InfeasibleError as InfeasibleError
 from .api.reexports import InputError as InputError
 from .api.reexports import TooLargeError as TooLargeError
 from .files.reading import read as read
+from .files.reading import read_groups as read_groups
 from .files.writing import write as write
 from .inference.resampling import compare_fits as compare_fits
 from .plots.drawing import draw as draw

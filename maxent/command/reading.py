@@ -23,6 +23,8 @@ _FORMATS = (
 class Source:
     file: Annotated[Path, Argument(help="The data file.")]
     max_dim: Annotated[int | None, Option(help="Leave out simplices above this dimension.")] = None
+    min_count: Annotated[int, Option(help="Leave out simplices that fewer records hold.")] = 1
+    until: Annotated[str | None, Option(help="Leave out records after this number or ISO date.")] = None
     format: Annotated[str | None, Option(help=_FORMATS)] = None
     columns: Annotated[
         str | None, Option(help="The columns to use: names, or numbers from 0, with commas.")
@@ -31,9 +33,12 @@ class Source:
         bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")
     ] = None
     delimiter: Annotated[str | None, Option(help='One character, or "tab" or "space".')] = None
-    by: Annotated[str | None, Option(help="A column that splits the file into many complexes.")] = None
+    by: Annotated[str | None, Option(help='A column that splits the file into many complexes, or "day".')] = (
+        None
+    )
     window: Annotated[float | None, Option(help="Contacts within each such span of time form groups.")] = None
-    weight: Annotated[str | None, Option(help="A column in which 0 means no tie.")] = None
+    time: Annotated[str | None, Option(help="The column of times, if its name does not say.")] = None
+    weight: Annotated[str | None, Option(help="A column of repeats, in which 0 means no tie.")] = None
     split: Annotated[str | None, Option(help="What parts several members in one cell.")] = None
     encoding: Annotated[str | None, Option(help="Such as cp1252 or utf-16; by default UTF-8.")] = None
     sheet: Annotated[str | None, Option(help="A workbook's sheet: its name, or its number from 0.")] = None
@@ -42,14 +47,22 @@ class Source:
 
     def read(self, needed_dim: int | None = None) -> Any:
         """The data, cut to `needed_dim` unless --max-dim was given. Says on standard error how it was read."""
-        options = {name: value for name, value in vars(self).items() if name != "file"}
+        options = self._options()
         if self.max_dim is None:
             options["max_dim"] = needed_dim
         elif needed_dim is not None and needed_dim > max(self.max_dim, 1):
             raise maxent.InputError(
                 f"the terms read dimension {needed_dim}, which --max-dim {self.max_dim} leaves out"
             )
-        return maxent.read(self.file, **options, tell=lambda line: typer.echo(line, err=True))
+        return maxent.read(self.file, **options)
+
+    def read_groups(self) -> Any:
+        self._refuse_by()
+        return maxent.read_groups(self.file, **self._options())
+
+    def _options(self) -> dict[str, Any]:
+        options = {name: value for name, value in vars(self).items() if name != "file"}
+        return options | {"tell": lambda line: typer.echo(line, err=True)}
 
     def with_space(self, kind: str | None, option: str) -> tuple[Any, Any]:
         """The data, and the space of that kind which they define."""
@@ -68,9 +81,12 @@ class Source:
         return False
 
     def read_one(self, needed_dim: int | None = None) -> Any:
+        self._refuse_by()
+        return self.read(needed_dim)
+
+    def _refuse_by(self) -> None:
         if self.by is not None:
             raise maxent.InputError("this command works on one complex, so --by does not apply")
-        return self.read(needed_dim)
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:

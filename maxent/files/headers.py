@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from maxent.files.delimited import NUMBER, Row
 from observables.errors import InputError
@@ -19,12 +19,31 @@ _ROLES = {
     "numbered": rf"({_PEOPLE}|id|v|n)(id)?(\d+|[abij])|[ijuv]",
     "other": r"weights?|value|count|type|label|role|id|index|household|year",
 }
+_WEIGHTS = r"(edge|tie|link)?(weights?|strength|value|count|freq|frequency)|w|tie"
 _MOST_TITLES = 5
 
 
+def _word(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
 def role(name: str) -> str | None:
-    word = re.sub(r"[\W_]", "", name).casefold()
+    word = _word(name)
     return next((each for each, pattern in _ROLES.items() if re.fullmatch(pattern, word)), None)
+
+
+def is_weight(name: str) -> bool:
+    return bool(re.fullmatch(_WEIGHTS, _word(name)))
+
+
+def time_among(names: Iterable[str]) -> str | None:
+    """The name that best says when a record was made."""
+    ranked = [
+        (role(name) != "time", name)
+        for name in names
+        if role(name) == "time" or _word(name) in ("year", "start")
+    ]
+    return min(ranked, key=lambda each: each[0])[1] if ranked else None
 
 
 def is_total(name: str) -> bool:

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from maxent.files.delimited import Delimited
 from maxent.files.text import text_of
@@ -28,12 +29,21 @@ class Options:
     split: str | None = None
     encoding: str | None = None
     sheet: int | str | None = None
+    time: int | str | None = None
+    in_full: bool = False
+    """Whether times and repeats are wanted. A plain closure is quicker without them."""
 
 
 @dataclass(frozen=True)
 class Source:
     path: Path
     options: Options
+
+    def with_options(self, **changes: Any) -> "Source":
+        """The text is not read again, so the changes must not bear on how it is decoded or split."""
+        other = Source(self.path, replace(self.options, **changes))
+        vars(other).update({name: each for name, each in vars(self).items() if name != "options"})
+        return other
 
     @property
     def suffix(self) -> str:

@@ -2,15 +2,65 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from maxent.files.delimited import Cells, Row
+from maxent.files.layout import Layout
+from maxent.files.text import numbered
 from observables.errors import InputError
 
-WEIGHTS = r"(edge|tie|link)?(weights?|strength|value|count|freq|frequency)|w|tie"
 _WORDS = {"false": 0, "no": 0, "true": 1, "yes": 1}
+
+
+class Ties(NamedTuple):
+    is_tie: np.ndarray | None = None
+    """For each row, or None if all are."""
+    noun: str = ""
+    """What the others are called."""
+    weights: np.ndarray | None = None
+
+
+def of_rows(layout: Layout, members: np.ndarray, count: int) -> Ties:
+    """`members` has each row's vertices, of which there are `count` in all."""
+    is_all_pairs = (
+        layout.format == "edges"
+        and count > 2
+        and len(members)
+        in (count * (count - 1) // 2, count * (count + 1) // 2, count * (count - 1), count**2)
+    )
+    if (found := weights(layout)) is None:
+        if not layout.options.columns:
+            refuse_unnamed_ties(layout.cells, layout.rows, _unexplained(layout), is_all_pairs)
+        return Ties()
+    if np.isnan(found).any() and (is_all_pairs or layout.options.weight is not None):
+        line = layout.line_of(int(np.isnan(found).argmax()))
+        raise InputError(f"line {line} has no number for its weight, so it may be no tie; write one, or 0")
+    if re.match(r"%\s*(a?sym|bip)\b(?!.*(signed|\s(multi)?weighted))", layout.banner) and (found == -1).any():
+        times = numbers(layout.cells.column(3)) if layout.width > 3 else None
+        pairs = numbered(layout.cells.column(0), layout.cells.column(1))[1].reshape(-1, 2)
+        return Ties(surviving(pairs, found, times, not re.match(r"%\s*sym", layout.banner)), "superseded row")
+    return Ties(found != 0 if (found == 0).any() else None, "zero weight", found)
+
+
+def weights(layout: Layout) -> np.ndarray | None:
+    if layout.is_annotated:
+        return annotated_weights([row.cells for row in layout.file.rows(layout.rows[0])])
+    if layout.weight is None or layout.weight in (layout.columns or ()):
+        return None
+    return numbers(layout.cells.column(layout.weight))
+
+
+def _unexplained(layout: Layout) -> dict[int, str]:
+    """The columns that have no known use, each with the name by which a message calls it."""
+    names = layout.header or []
+    return {
+        i: f'"{names[i]}"' if i < len(names) and not layout.is_unnamed else str(i)
+        for i in layout.free
+        if i not in (layout.columns or ()) and not layout.roles.get(i) and names[i : i + 1] != [""]
+    }
 
 
 def numbers(column: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ class Complex:
             raise InputError(f"vertices must list the labels, such as range(1, 6); got {vertices!r}")
         groups, declared, own, missing = conversion.unpacked(simplices)
         everyone = np.concatenate([label_array(declared), label_array(() if vertices is None else vertices)])
-        self._close(*_flattened(groups), everyone, max_dim, own if attributes is None else attributes)
+        self._close(*flattened(groups), everyone, max_dim, own if attributes is None else attributes)
         if len(missing) and max_dim != 0:
             self._gaps = self._gap_rows(missing)
 
@@ -298,7 +298,7 @@ class Complex:
         return self._with_gaps(self._gap_rows(simplices))
 
     def _gap_rows(self, simplices: Any) -> list[np.ndarray]:
-        members, sizes = _flattened(simplices)
+        members, sizes = flattened(simplices)
         positions = label_index(self.labels).get_indexer(label_index(members))
         for label in members[positions < 0][:1].tolist():
             raise InputError(f"a missing simplex has the vertex {label!r}, which the complex does not")
@@ -415,7 +415,7 @@ def _is_record(group: Any) -> bool:
     return isinstance(group, Mapping) and not all(isinstance(each, Mapping) for each in group.values())
 
 
-def _flattened(simplices: Any) -> tuple[np.ndarray, np.ndarray]:
+def flattened(simplices: Any) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(simplices, np.ndarray) and simplices.ndim == 2:
         return label_array(simplices.ravel()), np.full(len(simplices), simplices.shape[1])
     if not is_collection(simplices):

@@ -45,7 +45,7 @@ def _after(comment: str, start: str) -> str:
 
 _XML = r"\s*(<[?!][^>]*>\s*)*+"
 FORMATS = {
-    "nverts": Format("the nverts layout", lambda source: nverts.read_nverts(source.path)),
+    "nverts": Format("the nverts layout", nverts.read),
     "xgi": Format(
         "xgi's JSON", hif.open_xgi, (), r'\s*\{\s*"(hypergraph-data|node-data|edge-data|edge-dict)"'
     ),
@@ -72,7 +72,7 @@ FORMATS = {
 
 
 def recognised(source: Source) -> str | None:
-    """By its content, then its suffix, then the shape of its rows. None leaves it to the tables of `tabular`."""
+    """By its content, then its suffix, then the shape of its rows. None leaves it to the tables of `layout`."""
     if nverts.companions(source.path):
         return "nverts"
     if source.is_ours:
@@ -97,6 +97,8 @@ def recognised(source: Source) -> str | None:
             f"{source.suffix} files are not read; save it as GraphML or CSV, or name its format="
         )
     options = source.options
-    if options.columns or any(each is not None for each in (options.by, options.window, options.weight)):
+    if options.columns or any(
+        each is not None for each in (options.by, options.window, options.weight, options.time)
+    ):
         return None
     return next((name for name, each in FORMATS.items() if each.has_shape and each.has_shape(source)), None)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from maxent.files.records import UNDIRECTED, Records, declared, merged
+from maxent.files.records import UNDIRECTED, Records, declared, merged, one_way
 from maxent.files.source import Source
 from maxent.files.text import typed
+from observables.complexes.gaps import ties_and_gaps
 from observables.errors import InputError
 
 _WORD = re.compile(r'"([^"]*)"|([^\s,]+)')
@@ -92,22 +93,34 @@ def _records(head: str, data: str) -> Records:
         ]
         if next(words, None) is not None:
             raise ValueError("its data go on after the matrices that it declares")
-    pairs, labels = np.array(ties, np.int64).reshape(-1, 2), rows.labels()
-    notes = merged(counts.get("nm", 1), "matrices")
+    labels, notes = rows.labels(), merged(counts.get("nm", 1), "matrices")
+    is_directed = "half" not in layout and {tie[:2] for tie in ties} != {tie[1::-1] for tie in ties}
+    table = np.array(one_way(ties) if columns is rows and layout == "fullmatrix" else ties).reshape(-1, 3)
+    pairs, values = table[:, :2].astype(np.int64), table[:, 2]
     if columns is not rows:
+        if np.isnan(values).any():
+            raise ValueError("it is two-mode and has a missing value; write 0 for no tie")
         return Records.of_memberships(
             pairs[:, 1], labels[pairs[:, 0]], vertices=labels, notes=["two-mode", *notes]
         )
-    is_directed = "half" not in layout and set(ties) != {tie[::-1] for tie in ties}
-    return Records.of_edges(labels[pairs], labels, notes=notes + [UNDIRECTED] * is_directed)
+    kept, gaps = ties_and_gaps(pairs, values, len(labels))
+    notes += [UNDIRECTED] * is_directed
+    found = Records.of_edges(labels[pairs[kept]], labels, notes=notes, weights=values[kept])
+    found.missing = labels[gaps]
+    return found
 
 
-def _listed(data: str, has_values: bool, rows: _Side, columns: _Side) -> Iterator[tuple[int, int]]:
+def _listed(data: str, has_values: bool, rows: _Side, columns: _Side) -> Iterator[tuple[int, int, float]]:
     for line in data.splitlines():
         if (words := _words(line)) and words[0] not in ("!", "|"):
             row, ends = rows.place(words[0]), [*map(columns.place, words[1 : 2 if has_values else None])]
-            if not (has_values and len(words) > 2 and float(words[2]) == 0):
-                yield from ((row, end) for end in ends)
+            if value := _value(words[2]) if has_values and len(words) > 2 else 1.0:
+                yield from ((row, end, value) for end in ends)
+
+
+def _value(word: str) -> float:
+    """UCINET writes 1E38 for a missing value."""
+    return float(word) if word != "NA" and float(word) < 1e37 else np.nan
 
 
 def _matrix(
@@ -117,14 +130,12 @@ def _matrix(
     rows: _Side,
     columns: _Side,
     embedded: tuple[bool, bool],
-) -> list[tuple[int, int]]:
+) -> list[tuple[int, int, float]]:
     order = [columns.place(next(words)) if embedded[1] else j for j in range(columns.count)]
     ties = []
     for i in range(rows.count):
         row = rows.place(next(words)) if embedded[0] else i
         for j in range(i if layout == "upperhalf" else 0, i + 1 if layout == "lowerhalf" else columns.count):
-            if has_diagonal or i != j:
-                if np.isnan(value := float(next(words))) or value >= 1e37:
-                    raise ValueError("it has a missing value; write 0 for no tie")
-                ties += [(row, order[j])] * bool(value)
+            if (has_diagonal or i != j) and (value := _value(next(words))):
+                ties.append((row, order[j], value))
     return ties

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from maxent.files.delimited import MISSING
-from maxent.files.records import UNDIRECTED, Records
+from maxent.files.records import UNDIRECTED, Records, described
 from maxent.files.source import Source
 from maxent.files.text import typed
 from observables.complexes.conversion import attribute_table
@@ -26,14 +26,14 @@ def _xml(source: Source) -> str:
 
 def read_graphml(source: Source) -> Records:
     text = _xml(source)
-    return _graph_records("GraphML", lambda nx: nx.parse_graphml(text, force_multigraph=True), ())
+    return _graph_records(source, "GraphML", lambda nx: nx.parse_graphml(text, force_multigraph=True), ())
 
 
 def read_gexf(source: Source) -> Records:
     # networkx knows few of the versions' namespaces, and refuses a mix of directed and undirected edges.
     text = re.sub(r"https?://(www\.)?gexf\.net/1\.\d(draft)?", "http://www.gexf.net/1.2draft", _xml(source))
     text = re.sub(r"""\stype=["']((un)?directed|mutual)["']""", "", text)
-    return _graph_records("GEXF", lambda nx: nx.read_gexf(io.StringIO(text)), ("label",))
+    return _graph_records(source, "GEXF", lambda nx: nx.read_gexf(io.StringIO(text)), ("label",))
 
 
 def read_node_link(source: Source) -> Records:
@@ -52,7 +52,7 @@ def read_node_link(source: Source) -> Records:
             raise ValueError("its links name a node that it does not list")
         return graph
 
-    return _graph_records("node-link JSON", parse, ())
+    return _graph_records(source, "node-link JSON", parse, ())
 
 
 def read_gml(source: Source) -> Records:
@@ -63,10 +63,12 @@ def read_gml(source: Source) -> Records:
     text = re.sub(
         r"\bgraph\s*\[", "graph [ multigraph 1 ", re.sub(r"(?m)^\s*multigraph\s+\d", "", text), count=1
     )
-    return _graph_records("GML", lambda nx: nx.parse_gml(text, label=None), ("label", "name"))
+    return _graph_records(source, "GML", lambda nx: nx.parse_gml(text, label=None), ("label", "name"))
 
 
-def _graph_records(kind: str, parse: Callable[[Any], Any], label_keys: tuple[str, ...]) -> Records:
+def _graph_records(
+    source: Source, kind: str, parse: Callable[[Any], Any], label_keys: tuple[str, ...]
+) -> Records:
     import networkx
 
     try:
@@ -85,8 +87,13 @@ def _graph_records(kind: str, parse: Callable[[Any], Any], label_keys: tuple[str
     rows = np.array(edges, np.int64).reshape(-1, 3)
     values = ({key: value for key, value in own.items() if _is_given(value)} for own in nodes.values())
     attributes = attribute_table(dict(zip(labels.tolist(), values, strict=True)))
+    ties = [usual | own for *_, own in graph.edges(data=True) if _is_tie(usual | own)]
     found = Records.of_edges(
-        labels[rows[rows[:, 2] > 0, :2]], labels, attributes, [UNDIRECTED] * graph.is_directed()
+        labels[rows[rows[:, 2] > 0, :2]],
+        labels,
+        attributes,
+        [UNDIRECTED] * graph.is_directed(),
+        **described(ties, source.options),
     )
     found.dropped["zero weight"] = int((rows[:, 2] == 0).sum())
     return found

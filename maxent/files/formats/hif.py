@@ -2,14 +2,15 @@
 
 import json
 import re
+from dataclasses import replace
 from functools import cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from maxent.files.records import Records
-from maxent.files.source import Source
+from maxent.files.records import Records, described
+from maxent.files.source import Options, Source
 from maxent.files.text import typed
 from observables.complexes.complex import Complex
 from observables.complexes.conversion import attribute_records, attribute_table
@@ -52,27 +53,24 @@ def parsed_json(text: str) -> Any:
 
 
 def open_hif(source: Source) -> Records:
-    return read_hif(parsed_json(source.exact_text))
+    return read_hif(parsed_json(source.exact_text), source.options)
 
 
 def open_xgi(source: Source) -> Records:
-    return read_xgi(parsed_json(source.exact_text))
+    return read_xgi(parsed_json(source.exact_text), source.options)
 
 
-def read_hif(document: Any) -> Records:
+def read_hif(document: Any, options: Options) -> Records:
     try:
         _validator()(document)
     except ValueError as error:
         reason = re.sub(r"^data ", "the file ", str(error)).removeprefix("data.")
         raise InputError(f"it is not valid HIF: {reason}") from None
     edges, members = (label_array(each[key] for each in document["incidences"]) for key in ("edge", "node"))
-    nodes: dict[Any, dict[str, Any]] = {}
-    for each in document.get("nodes", ()):
-        weight = {"weight": each["weight"]} if "weight" in each else {}
-        nodes.setdefault(each["node"], {}).update(weight | each.get("attrs", {}))
+    nodes = _attributes(document, "node")
     dropped = {"direction": sum("direction" in each for each in document["incidences"])}
     metadata = document.get("metadata", {})
-    return Records.of_memberships(
+    found = Records.of_memberships(
         edges,
         members,
         vertices=label_array(nodes),
@@ -80,9 +78,22 @@ def read_hif(document: Any) -> Records:
         dropped=dropped,
         missing=metadata.get("missing", ()) if metadata.get("creator") == _CREATOR else (),
     )
+    if not options.in_full:
+        return found
+    own = _attributes(document, "edge")
+    return replace(found, **described([own.get(edge, {}) for edge in dict.fromkeys(edges.tolist())], options))
 
 
-def read_xgi(document: Any) -> Records:
+def _attributes(document: Any, kind: str) -> dict[Any, dict[str, Any]]:
+    """Of each node, or of each edge."""
+    found: dict[Any, dict[str, Any]] = {}
+    for each in document.get(f"{kind}s", ()):
+        weight = {"weight": each["weight"]} if "weight" in each else {}
+        found.setdefault(each[kind], {}).update(weight | each.get("attrs", {}))
+    return found
+
+
+def read_xgi(document: Any, options: Options) -> Records:
     """JSON keys are always text, so labels are typed as in a text file."""
     groups, nodes = (
         document.get(key, {}) if isinstance(document, dict) else None for key in ("edge-dict", "node-data")
@@ -102,7 +113,13 @@ def read_xgi(document: Any) -> Records:
     labels = typed(np.array([*nodes, *chain.from_iterable(groups.values())], object))
     vertices, sizes = labels[: len(nodes)], np.fromiter(map(len, groups.values()), np.int64)
     attributes = attribute_table(dict(zip(vertices.tolist(), nodes.values(), strict=True)))
-    return Records(labels[len(nodes) :], sizes, vertices, attributes)
+    data = document.get("edge-data")
+    own = (
+        [each if isinstance(each, dict) else {} for each in map(data.get, groups)]
+        if isinstance(data, dict)
+        else []
+    )
+    return Records(labels[len(nodes) :], sizes, vertices, attributes, **described(own, options))
 
 
 def hif_text(c: Complex) -> str:

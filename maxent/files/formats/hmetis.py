@@ -24,4 +24,6 @@ def read(source: Source) -> Records:
     groups = [row[code % 10 :] for row in rows[:total]]
     vertices = declared(count, np.array([*chain.from_iterable(groups)]))
     weights = pd.DataFrame({"weight": [row[0] for row in rows[total:]]}, vertices) if code >= 10 else None
-    return Records.of_groups(groups, vertices, weights)
+    found = Records.of_groups(groups, vertices, weights)
+    found.weights = np.array([row[0] for row in rows[:total]], float) if code % 10 else None
+    return found

@@ -7,6 +7,7 @@ import numpy as np
 
 from maxent.files.records import Records, declared
 from maxent.files.source import Source
+from observables.complexes.gaps import ties_and_gaps
 from observables.errors import InputError
 
 
@@ -28,7 +29,10 @@ def read(source: Source) -> Records:
             f"it is a {rows} × {columns} matrix, not a square adjacency matrix. For vertices by groups, "
             "use maxent.Complex.from_incidence(scipy.io.mmread(path))"
         )
-    kept = matrix.data != 0
+    vertices, cells = declared(rows), np.column_stack([matrix.row, matrix.col])
+    kept, gaps = ties_and_gaps(cells, matrix.data, rows)
     if "general" not in text[:200].partition("\n")[0].lower():
         kept &= matrix.row >= matrix.col  # scipy has mirrored each entry
-    return Records.of_edges(np.column_stack([matrix.row, matrix.col])[kept] + np.int64(1), declared(rows))
+    found = Records.of_edges(cells[kept] + np.int64(1), vertices, weights=matrix.data[kept].real)
+    found.missing = gaps + 1
+    return found

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from maxent.files.delimited import NUMBER
-from maxent.files.records import UNDIRECTED, Records, declared, merged
+from maxent.files.records import UNDIRECTED, Records, declared, merged, one_way
 from maxent.files.source import Source
 from maxent.files.text import typed
 from observables.errors import InputError
@@ -23,7 +23,9 @@ class _Network:
     members: int = 0
     """In a two-mode network, the vertices of the first mode; the rest are groups."""
     names: dict[int, str] = field(default_factory=dict)
-    pairs: list[tuple[int, int]] = field(default_factory=list)
+    ties: list[tuple[int, int, float]] = field(default_factory=list)
+    cells: list[tuple[int, int, float]] = field(default_factory=list)
+    """The ties that are given as a matrix."""
     relations: set[str] = field(default_factory=set)
     is_directed: bool = False
 
@@ -35,13 +37,12 @@ class _Network:
         if section == "matrix":
             if len(cells) != self.count - self.members:
                 raise ValueError(f"a row of the matrix needs {self.count - self.members} cells")
-            self.pairs += [
-                (row, column) for column, value in enumerate(cells, self.members + 1) if float(value)
-            ]
+            values = enumerate(map(float, cells), self.members + 1)
+            self.cells += [(row, column, value) for column, value in values if value]
         elif section.endswith("list"):
-            self.pairs += [(int(cells[0]), abs(int(other))) for other in cells[1:]]
-        elif not (len(cells) > 2 and NUMBER.fullmatch(cells[2]) and float(cells[2]) == 0):
-            self.pairs.append((int(cells[0]), int(cells[1])))
+            self.ties += [(int(cells[0]), abs(int(other)), 1) for other in cells[1:]]
+        elif value := float(cells[2]) if len(cells) > 2 and NUMBER.fullmatch(cells[2]) else 1:
+            self.ties.append((int(cells[0]), int(cells[1]), value))
 
     def own_names(self) -> list[str] | None:
         """If every vertex has one of its own."""
@@ -91,7 +92,12 @@ def read(source: Source) -> Records:
         for each in networks
     ):
         raise InputError("its networks have different vertices; save one to a file of its own")
-    ends = np.array([pair for each in networks for pair in each.pairs], object).reshape(-1, 2)
+    ties = np.array([tie for each in networks for tie in each.ties + one_way(each.cells)], object).reshape(
+        -1, 3
+    )
+    ends, weights = ties[:, :2], ties[:, 2].astype(float)
+    if np.isnan(weights).any():
+        raise InputError("its matrix has a missing value; write 0 for no tie, or save it as CSV with NA")
     numbers = declared(first.count, ends)[: first.members or None]
     labels, ends = typed(np.array(names, object)) if names else numbers, np.sort(ends.astype(np.int64))
     columns: dict[str, Any] = {
@@ -105,7 +111,7 @@ def read(source: Source) -> Records:
     notes = merged(sum(len(each.relations) for each in networks), "relations")
     if not first.members:
         notes += [UNDIRECTED] * any(each.is_directed for each in networks)
-        return Records.of_edges(labels[ends - 1], labels, attributes, notes)
+        return Records.of_edges(labels[ends - 1], labels, attributes, notes, weights=weights)
     if ((ends <= first.members).sum(axis=1) != 1).any():
         raise InputError("it is two-mode, but an edge joins two vertices of one mode")
     return Records.of_memberships(
