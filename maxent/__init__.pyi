@@ -12,6 +12,7 @@ from .api.faces import solve as solve
 from .api.families import family as family
 from .api.fitting import fit as fit
 from .api.fitting import load as load
+from .api.forecasts import forecast_closure as forecast_closure
 from .api.lemmas import is_maximum_entropy as is_maximum_entropy
 from .api.reexports import Complex as Complex
 from .api.reexports import ConvergenceError as ConvergenceError

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from maxent.command import checks, draws, files, fits, studies
+from maxent.command import checks, draws, files, fits, forecasts, studies
 from maxent.command.reading import with_shared_options
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ for subcommand in (
     draws.sample,
     checks.check,
     checks.test,
+    forecasts.forecast,
     studies.adjacency,
     files.convert,
 ):

@@ -1,0 +1,1 @@
+"""Which open simplices the next records will fill."""
