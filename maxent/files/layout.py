@@ -64,6 +64,10 @@ class Layout:
             self.format, self.free, self.roles = "groups", self.free[1:], {}
         self.columns = self._columns()
         self.time = self._time_column()
+        if options.window is not None and self.time is None:
+            raise InputError(
+                f"window= applies to contacts and other timed records, not to {self.title} without times"
+            )
         self._refuse_overflow()
         if self.format == "groups" and not (self.ours or options.format):
             lookalikes.refuse_repeats(self.rows)
@@ -135,7 +139,8 @@ class Layout:
 
     def _format(self) -> str:
         options, pair = self.options, self._pair()
-        if options.window is not None:
+        has_groups = len(pair) > 2 or options.split or (self._having("group") and self._having("member"))
+        if options.window is not None and self.time is None and (options.columns or not has_groups):
             return "contacts"
         if options.split:
             return "members"
@@ -166,6 +171,8 @@ class Layout:
 
     def _of_pairs(self, pair: list[int]) -> str:
         times = self._having("time")
+        if self.options.window is not None:
+            return "contacts"
         if times and times[0] > min(pair):
             self._refuse_simultaneous([times[0], *pair])
         return "contacts" if times and times[0] < min(pair) else "edges"
@@ -234,8 +241,6 @@ class Layout:
     def _columns(self) -> list[int] | None:
         """The columns to use, in the format's order; None for all of a group list's."""
         needed, pair = _COLUMNS.get(self.format), self._pair()
-        if self.options.window is not None and self.format != "contacts" and not self._having("time"):
-            raise InputError(f"window= applies to contacts, not to {FORMATS[self.format]} without times")
         lead = [self.time] if self.format == "contacts" and self.time is not None else []
         if self.options.columns:
             chosen = lead + [i for i in self._given() if i not in lead]

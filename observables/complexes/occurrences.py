@@ -1,9 +1,9 @@
 """Which records hold which simplices, and how often."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from math import comb
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class SimplexCounts(dict[tuple[Hashable, ...], float]):
 
     __name__ = "counts"
 
-    def __missing__(self, simplex: Iterable[Hashable]) -> float:
+    def __missing__(self, simplex: Any) -> float:
         members = simplex if isinstance(simplex, tuple | list | set | frozenset) else [simplex]
         return self.get(tuple(number(label_array(members))[0].tolist()), 0)
 

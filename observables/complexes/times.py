@@ -16,8 +16,9 @@ _DAY = 86_400
 def parsed(values: Any) -> np.ndarray:
     """Numbers if all are; else dates, in UTC where they have a zone; else the values as they are."""
     series = pd.Series(values if isinstance(values, np.ndarray | pd.Series | pd.Index) else list(values))
-    if series.dtype.kind in "iuf" and np.isfinite(series.to_numpy(float, na_value=np.nan)).all():
-        return series.to_numpy(float if series.dtype.kind == "f" else np.int64)
+    if series.dtype.kind in "iuf":
+        is_known = np.isfinite(series.to_numpy(float, na_value=np.nan)).all()
+        return series.to_numpy(object if not is_known else float if series.dtype.kind == "f" else np.int64)
     if series.dtype.kind == "m":
         return parsed(series.dt.total_seconds())
     if not len(series):
@@ -73,20 +74,19 @@ def moment(value: Any, times: np.ndarray) -> Any:
 
 def elapsed(times: np.ndarray) -> np.ndarray:
     """Since the earliest; dates are measured in seconds."""
-    since = times - times.min() if len(times) else np.zeros(0)
+    since: Any = times - times.min() if len(times) else np.zeros(0)
     return since / np.timedelta64(1, "s") if since.dtype.kind == "m" else since
 
 
 def windows(times: np.ndarray, window: Any) -> tuple[np.ndarray, np.ndarray]:
     """Each time's window, counted from the earliest time, and when that window starts."""
     length: Any = window
-    if times.dtype.kind == "M" and isinstance(window, timedelta | np.timedelta64 | str):
+    has_unit = isinstance(window, timedelta | np.timedelta64) or (
+        isinstance(window, str) and window[-1:].isalpha()
+    )
+    if times.dtype.kind == "M" and has_unit:
         with suppress(ValueError):
-            length = (
-                pd.Timedelta(window).total_seconds()
-                if str(window)[-1:].isalpha() or not isinstance(window, str)
-                else None
-            )
+            length = pd.Timedelta(window).total_seconds()
     if not isinstance(length, Real) or isinstance(length, np.timedelta64) or not 0 < float(length) < np.inf:
         raise InputError(f"window must be a positive length of time; got {window!r}")
     seconds = float(length)

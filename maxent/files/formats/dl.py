@@ -105,9 +105,9 @@ def _records(head: str, data: str) -> Records:
         )
     kept, gaps = ties_and_gaps(pairs, values, len(labels))
     notes += [UNDIRECTED] * is_directed
-    found = Records.of_edges(labels[pairs[kept]], labels, notes=notes, weights=values[kept])
-    found.missing = labels[gaps]
-    return found
+    edges = Records.of_edges(labels[pairs[kept]], labels, notes=notes, weights=values[kept])
+    edges.missing = labels[gaps]
+    return edges
 
 
 def _listed(data: str, has_values: bool, rows: _Side, columns: _Side) -> Iterator[tuple[int, int, float]]:
