@@ -7,7 +7,7 @@ ln Z is a closed form; each simplex above it, and each hole below it, has its we
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -54,6 +54,8 @@ class Path:
     """With a pivot, defects·x + holes counts the simplices above it and the holes below."""
     is_slow: bool = False
     """Whether a chain may need several autocorrelation times to catch up with each node."""
+    bend: float = 0.0
+    """A further cost per lowest simplex, times t (1 − t)."""
 
     @cached_property
     def _couplings(self) -> np.ndarray:
@@ -65,7 +67,9 @@ class Path:
         normal, taper = self.model.coupled_normal, self.hamiltonian.taper and self.hamiltonian.taper.scaled(t)
         theta = self.hamiltonian.theta - (1 - t) * self._couplings - (INFINITE + np.log1p(-t)) * normal
         theta += (1 - t) * self.fields - np.log(t) * self.defects
-        return Hamiltonian(theta, taper, (1 - t) * self.field, 0 if self.pivot else -np.log(t))
+        return Hamiltonian(
+            theta, taper, (1 - t) * (self.field + t * self.bend), 0 if self.pivot else -np.log(t)
+        )
 
     def spaced(self, even: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """t, and its derivative, for points from 0 to 1. Strong couplings do their work early, so t starts slowly."""
@@ -86,7 +90,7 @@ class Path:
         """∂H/∂t, whose mean is −∂lnZ/∂t."""
         x = records[:, :COUNT]
         own = x @ (self._couplings - self.fields) + (x @ self.model.coupled_normal - self.level) / (1 - t)
-        own -= self.field * records[:, COUNT]
+        own -= (self.field + (2 * t - 1) * self.bend) * records[:, COUNT]
         defects = x @ self.defects + self.holes if self.pivot else records[:, UPPER]
         return own + (records[:, PENALTY] - defects) / t
 
@@ -228,6 +232,13 @@ def log_partition(
     def starting_at(count: float) -> tuple[float, float]:
         field, reference = _reference(phase, hamiltonian, count)
         path = Path(model, hamiltonian, field, phase.records[0, -1, :COUNT] @ model.coupled_normal)
+        if (
+            count == phase.count
+            and len(model.dims) == 1
+            and model.source.is_linear
+            and not model.normal.any()
+        ):
+            path = _levelled(path, phase.records.reshape(-1, phase.records.shape[-1]))
         return integral(phase, path, reference, rng, rough, cost=count / phase.count if count else 1)
 
     # A clustered phase melts at its own density, but not on the way from a greater one.
@@ -236,6 +247,17 @@ def log_partition(
         with suppress(ConvergenceError):
             return starting_at(denser)
     return starting_at(phase.count)
+
+
+def _levelled(path: Path, records: np.ndarray) -> Path:
+    """Bent so that the count stays level at t = 1. Its slow swings, most of the noise, then leave the slope."""
+    count = records[:, COUNT] - records[:, COUNT].mean()
+    if not count.any():
+        return path
+    most = abs(path.field) + 1
+    return replace(
+        path, bend=float(np.clip(path.slope(1 - 1e-9, records) @ count / (count @ count), -most, most))
+    )
 
 
 def integral(
