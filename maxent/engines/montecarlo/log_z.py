@@ -20,7 +20,7 @@ from scipy.special import bdtr, expit, softmax
 from maxent import work
 from maxent.engines.independent.engine import Independent
 from maxent.engines.independent.logistic import leaning
-from maxent.engines.montecarlo.chains.chain import Chain
+from maxent.engines.montecarlo.chains.chain import EVERYWHERE, Chain
 from maxent.engines.montecarlo.chains.chain_model import INFINITE, ChainModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.moves import COUNT, PENALTY, SHAPE, UPPER
@@ -214,7 +214,7 @@ def _one_complex(
 def log_partition(
     phase: Phase, theta: np.ndarray, rng: np.random.Generator, rough: bool = False
 ) -> tuple[float, float]:
-    """ln Z and its standard error, for a little more work than the phase's sample took; or a `rough` look."""
+    """ln Z and its standard error, for about the work that the phase's sample took; or a `rough` look."""
     model, hamiltonian = phase.model, phase.model.hamiltonian(theta)
     anchored = phase.rival and phase.rival.arrangements if phase.is_anchored else 0
     layers, defects = _one_complex(phase, hamiltonian, rng)
@@ -229,15 +229,12 @@ def log_partition(
         log_z, error = integral(*ordered, rng, rough)
         return log_z, float(np.hypot(error, INTEGRATION.anchor_error * bool(anchored)))
 
+    is_plain = phase.window == EVERYWHERE and len(model.dims) == 1 and model.source.is_linear
+
     def starting_at(count: float) -> tuple[float, float]:
         field, reference = _reference(phase, hamiltonian, count)
         path = Path(model, hamiltonian, field, phase.records[0, -1, :COUNT] @ model.coupled_normal)
-        if (
-            count == phase.count
-            and len(model.dims) == 1
-            and model.source.is_linear
-            and not model.normal.any()
-        ):
+        if is_plain and not model.normal.any():
             path = _levelled(path, phase.records.reshape(-1, phase.records.shape[-1]))
         return integral(phase, path, reference, rng, rough, cost=count / phase.count if count else 1)
 
@@ -268,9 +265,12 @@ def integral(
     A sweep on the way takes `cost` times the work of the phase's own.
     """
     tolerance = None if rough else INTEGRATION.tolerance(phase.count)
-    effort = min(
-        max(1.5 * phase.wanted_size * phase.tau_int * phase.chains[0].sweep, 3e6, 2e4 * phase.count),
-        phase.budget.limit / 10,
+    budget, sample = phase.budget, phase.wanted_size * phase.tau_int * phase.chains[0].sweep
+    least = budget.precision * max(
+        INTEGRATION.least_work / budget.spaces, INTEGRATION.work_per_simplex * phase.count
+    )
+    effort = min(max(INTEGRATION.samples * sample, least), budget.limit / 10) * (
+        INTEGRATION.plain if path.bend else 1
     )
     sweeps = effort / phase.chains[0].sweep / cost
     for order in (4,) if tolerance is None else (14 if sweeps > 4000 else 7, 40 if sweeps > 4000 else 14):
@@ -285,7 +285,8 @@ def integral(
         )
         batches, work = _walk(phase, path, nodes, lengths, rng)
         if tolerance is not None:
-            spread = weights * batches.std(axis=(0, 2), ddof=1) * np.sqrt(lengths / INTEGRATION.batches)
+            noise = batches.std(axis=(0, 2), ddof=1) * np.sqrt(lengths / INTEGRATION.batches)
+            spread = weights * np.convolve(np.pad(noise, 1, "edge"), [0.25, 0.5, 0.25], "valid")
             wanted = spread * spread.sum() / tolerance**2 / 2
             wanted *= min(1, effort / max(wanted @ work, 1))
             if wanted.sum() > lengths.sum():

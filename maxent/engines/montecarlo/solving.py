@@ -19,7 +19,7 @@ from maxent.engines.montecarlo.budget import Budget, OutOfWork
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.moves import PENALTY
 from maxent.engines.montecarlo.chains.parallel import branched
-from maxent.engines.montecarlo.chains.sampler import new_chain
+from maxent.engines.montecarlo.chains.sampler import new_chain, random_layers
 from maxent.engines.montecarlo.chains.settings import EFFORT, FLAT, PHASES, STEERING
 from maxent.engines.montecarlo.flat import FlatSampler, fullest, solve_by_reweighting, walk_length
 from maxent.engines.montecarlo.guard import Outweighed, refuse_outweighed
@@ -113,12 +113,23 @@ class _Fit:
         self.problem, self.hull, self.solver, self.rng = problem, hull, solver, rng
         self.models = [ChainModel(each.on(hull.face)) for each in problem.models]
         work.status("Finding a first θ")
-        starts = [
-            first_theta(model, centre, group.observed, rng, problem.holding, problem.start)
-            for model, centre, group in zip(self.models, hull.centres, problem.groups, strict=True)
+        first = int(np.argmax([model.capacity for model in self.models]))
+        self.theta, layers, self.response = first_theta(
+            self.models[first],
+            hull.centres[first],
+            problem.groups[first].observed,
+            rng,
+            problem.holding,
+            problem.start,
+        )
+        self.states = [
+            layers
+            if place == first
+            else random_layers(model, 0, rng)
+            if model.is_small
+            else model.layers_of(observed[0])
+            for place, (model, (_, observed)) in enumerate(zip(self.models, problem.groups, strict=True))
         ]
-        self.theta, _, self.response = starts[int(np.argmax([model.capacity for model in self.models]))]
-        self.states = [layers for _, layers, _ in starts]
         self.budget = Budget.for_size(
             sum(len(rows) for layers in self.states for rows in layers), len(self.models)
         )

@@ -114,6 +114,12 @@ class Integration:
     least_error: float = 0.01
     error_per_root: float = 0.004
     """The error aimed for grows with the root of the count, as that of a sample's mean energy does."""
+    samples: float = 1.5
+    least_work: float = 3e6
+    work_per_simplex: float = 2e4
+    """The most work: so many times that of the phase's sample, or if more, either of these."""
+    plain: float = 0.5
+    """The share of that for a single phase in one dimension, whose ln Z no θ depends on."""
     batches: int = 4
     most_waits: int = 8
     gap_errors: float = 6
