@@ -178,9 +178,9 @@ class Fit(Result, Reported):
             raise InputError("there are no chains to show: this fit is exact, or was loaded from a file")
         return plot_traces(traces)
 
-    def summary(self) -> Report:
-        """The estimates in words and a table."""
-        return summarise(self)
+    def summary(self, full: bool = False) -> Report:
+        """What is known, within a screen. `full` lists every parameter, and runs the chains that the totals need."""
+        return summarise(self, yes_or_no(full, "full"))
 
     def report(
         self, path: str | PathLike[str], check: Check | None = None, test: pd.DataFrame | None = None

@@ -21,7 +21,7 @@ _MOST_ROWS = 130
 _MOST_VERTICES = 12
 
 
-def summarise(fit: Result) -> Report:
+def summarise(fit: Result, full: bool = False) -> Report:
     facts: dict[str, Any] = {
         "Terms": repr(fit.terms),
         "Space": space_text(fit),
