@@ -1,6 +1,7 @@
 """Chains and Monte Carlo fits beside ergmx, on one thread each; and whether reported errors are honest."""
 
 import os
+import time
 import warnings
 
 os.environ |= {"RAYON_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -8,48 +9,56 @@ os.environ |= {"RAYON_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 import ergmx
 import igraph
 import numpy as np
+import pandas as pd
 from harness import best, report, run, timed
 from joblib import Parallel, delayed
 
 import maxent
 import observables as obs
-from maxent.engines.montecarlo.chains.chain_model import ChainModel
-from maxent.engines.montecarlo.chains.sampler import new_chain, random_layers
-from maxent.models.model import Model
 from observables.chain import view
-from observables.terms.statistics import Statistics
 from solvers.diagnostics import effective_size
 
 TRIANGLE = ("f(1) + phi(2)", "edges + triangle")
 GWESP = ("f(1) + gw_s_star(0.25)", "edges + gwesp(0.25, fixed=TRUE)")
+TEAMS_AND_TRIANGLES = ('f(1) + match("team") + phi(2)', "edges + nodematch('team') + triangle")
+TEAMS_AND_DEGREES = (
+    'f(1) + match("team") + gw_degree(0.5) + gw_s_star(0.5)',
+    "edges + nodematch('team') + gwdegree(0.5, fixed=TRUE) + gwesp(0.5, fixed=TRUE)",
+)
 SCHOOL = (
     'f(1) + match("Grade") + match("Race") + match("Sex") + gw_s_star(0.25)',
     "edges + nodematch('Grade') + nodematch('Race') + nodematch('Sex') + gwesp(0.25, fixed=TRUE)",
 )
 
 
-def our_rate(n, terms, theta, seconds=4):
-    space, rng = maxent.Space(n, max_dim=1), np.random.default_rng(1)
-    model = ChainModel(Model(space, Statistics.of(terms, space.frame)))
-    chain, hamiltonian = (
-        new_chain(model, random_layers(model, 0, rng), rng),
-        model.hamiltonian(np.array(theta, float)),
-    )
-    for _ in range(12):
-        chain.tune(hamiltonian)
-        chain.run(hamiltonian, 1, 30)
-    draws = int(seconds * 200 / timed(lambda: chain.run(hamiltonian, 200, 1))[0])
-    taken, records = timed(lambda: chain.run(hamiltonian, draws, 1))
-    return effective_size(records[None, :, :2]).min() / taken
+def cpu_timed(function):
+    start = time.process_time()
+    result = function()
+    return time.process_time() - start, result
+
+
+def teams(n):
+    return pd.DataFrame({"team": np.arange(n) % 4}, range(1, n + 1))
+
+
+def our_rate(n, terms, theta, seconds=3):
+    """Effective samples per CPU second after burn-in, and the greatest correlation of successive draws."""
+    terms = obs.parse(terms) if isinstance(terms, str) else terms
+    space = maxent.Space(n, max_dim=1, attributes=teams(n))
+    ensemble = maxent.Ensemble(space, dict(zip(terms, theta, strict=True)))
+    ensemble.simulate(terms, 4, seed=1)
+    count = max(int(seconds * 100 / cpu_timed(lambda: ensemble.simulate(terms, 100, seed=1))[0]), 400)
+    taken, draws = cpu_timed(lambda: ensemble.simulate(terms, count, seed=2))
+    correlation = max(column.autocorr() for _, column in draws.items())
+    return effective_size(draws.to_numpy()[None]).min() / taken, correlation, count
 
 
 def peer_rate(n, formula, coefficients, weight):
-    start = ergmx.simulate(
-        igraph.Graph(n), formula, coefficients, burnin=500 * n, seed=1, triadic_weight=weight
-    )[0]
+    graph = igraph.Graph(n, vertex_attrs={"team": teams(n)["team"].tolist()})
+    start = ergmx.simulate(graph, formula, coefficients, burnin=500 * n, seed=1, triadic_weight=weight)[0]
     options = {"output": "stats", "burnin": 0, "interval": 5 * n, "seed": 2, "triadic_weight": weight}
-    taken, draws = timed(
-        lambda: ergmx.simulate(start, formula, coefficients, max(4_000_000 // n, 1200), **options)
+    taken, draws = cpu_timed(
+        lambda: ergmx.simulate(start, formula, coefficients, max(1_000_000 // n, 1200), **options)
     )
     return effective_size(np.array(draws)[None]).min() / taken
 
@@ -58,14 +67,19 @@ def mixing():
     for n, (terms, formula), theta in [
         (30, TRIANGLE, [1.5, -0.1]),
         (100, TRIANGLE, [2, -0.03]),
+        (60, TEAMS_AND_TRIANGLES, [1.5, -1, 0.05]),
+        (60, GWESP, [1.8, -0.3]),
         (205, GWESP, [5.58, -1.87]),
+        (500, TEAMS_AND_DEGREES, [6, -1.5, 0.5, -1]),
         (1461, GWESP, [7.48, -2.31]),
         (10_000, GWESP, [8.5, -2]),
     ]:
-        ours = our_rate(n, terms, theta)
+        ours, correlation, count = our_rate(n, terms, theta)
         peer = max(peer_rate(n, formula, -np.array(theta), weight) for weight in (0, 0.25, 0.5, 0.75))
         print(
-            f"{terms}, n = {n}: {ours:,.0f} effective samples/s; ergmx at its best {peer:,.0f}; ratio {ours / peer:.1f}"
+            f"{terms}, n = {n}: {ours:,.0f} effective samples/s, correlated {correlation:.3f} ± {count**-0.5:.3f}; "
+            f"ergmx at its best {peer:,.0f}; ratio {ours / peer:.1f}",
+            flush=True,
         )
 
 
@@ -81,7 +95,7 @@ def own_kernel():
         return total
 
     own = obs.observable(obs.gw_s_star(0.25), name="own", reads=1, change=change)
-    rates = [our_rate(205, obs.f(1) + term, [5.58, -1.87]) for term in (own, obs.gw_s_star(0.25))]
+    rates = [our_rate(205, obs.f(1) + term, [5.58, -1.87])[0] for term in (own, obs.gw_s_star(0.25))]
     print(f"a user's kernel: {rates[0]:,.0f} effective samples/s; the built-in one {rates[1]:,.0f}")
 
 

@@ -10,6 +10,10 @@ import maxent
 from maxent.command import options as o
 from maxent.command.reading import Source
 
+Full = Annotated[
+    bool, Option("--full", help="Give summary(full=True): every parameter, and ln Z even if it takes chains.")
+]
+
 
 @dataclass(frozen=True)
 class Modelling:
@@ -92,13 +96,14 @@ def fit(
     posterior: Annotated[
         bool, Option("--posterior", help="Also draw θ from its posterior, under normal priors with sd 2.")
     ] = False,
+    full: Full = False,
     json: o.Json = False,
 ) -> None:
     """Fit θ to the complex in a file."""
     outputs.check(source)
     found = modelling.fit(source, running)
     if not (posterior and json):
-        _show(found, json)
+        _show(found, json, full)
     outputs.write(found)  # first, so that a posterior that is refused does not cost the fit
     if posterior:
         from maxent.reports.summary import as_dict
@@ -116,6 +121,7 @@ def solve(
     method: o.Method = None,
     solver: o.Solver = None,
     effort: o.Effort = None,
+    full: Full = False,
     json: o.Json = False,
 ) -> None:
     """Find θ for given means, on the complexes with N vertices."""
@@ -129,7 +135,7 @@ def solve(
         effort=effort,
         **vars(running),
     )
-    _show(found, json)
+    _show(found, json, full)
     outputs.write(found)
 
 
@@ -155,7 +161,7 @@ def compare(
     o.show(lambda: f"{found}\n\nΛ: {lam}", lambda: vars(found) | {"lambda": as_dict(lam)}, json)
 
 
-def _show(found: Any, json: bool) -> None:
+def _show(found: Any, json: bool, full: bool) -> None:
     from maxent.reports.summary import as_dict
 
-    o.show(found.summary, lambda: as_dict(found), json)
+    o.show(lambda: found.summary(full), lambda: as_dict(found), json)

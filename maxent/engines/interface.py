@@ -102,6 +102,11 @@ class Law(ABC):
         return np.zeros(transform.shape[1])
 
     @property
+    def is_deferred(self) -> bool:
+        """Whether ln Z is still to be found, by work that can wait until it is asked for."""
+        return False
+
+    @property
     def reduced(self) -> Law:
         """The same distribution as its engine holds it."""
         return self

@@ -7,6 +7,7 @@ So α is at its estimate where η = 0, and the fit there has the Fisher informat
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy.optimize import minimize
 from maxent import work
 from maxent.estimation.estimate import Estimate
 from maxent.models.problem import Problem
+from observables.errors import TooLargeError
 from observables.terms.statistics import Statistics
 from solvers.errors import ConvergenceError
 
@@ -105,7 +107,8 @@ def _shown(
 ) -> Estimate:
     """With α in the place of η."""
     notes, names = [*found.notes], found.stats.names
-    _ = found.errors  # which must see η's own
+    with suppress(ConvergenceError, TooLargeError):
+        _ = found.spreads  # which must see η's own error
     found.theta[slopes] = np.where(is_free | (alphas == 0), alphas, np.nan)
     found.stderr[slopes], found.theta_error[slopes] = (
         np.where(is_free, stderr, np.nan),

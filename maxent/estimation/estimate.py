@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +16,11 @@ from maxent.engines.phases import matters
 from maxent.engines.reduced import in_full
 from maxent.estimation.remarks import remarks
 from maxent.models.problem import Problem
+from observables.errors import TooLargeError
 from observables.terms.statistics import Statistics
+from solvers.errors import ConvergenceError
+
+_FEW = 30  # components, whose diagnostics take no time
 
 
 class Estimate:
@@ -36,13 +41,12 @@ class Estimate:
     idle: np.ndarray
     """Counts that are 0 because nothing could have added to them, such as a vertex with no candidate."""
     mean: np.ndarray
-    log_z: float
-    entropy: float
-    log_likelihood: float
+    offsets: dict[str, float]
+    """What each of the three totals has besides the ln Z of the laws, as their engines hold them."""
+    spreads: dict[str, float]
+    """The same for their errors."""
     theta_error: np.ndarray
     mean_error: np.ndarray
-    errors: dict[str, float]
-    """Of the three totals."""
     phases: tuple[np.ndarray, np.ndarray]
     """Weights and means. Pooled over several spaces, each mean has every space in that phase."""
     diagnostics: np.ndarray
@@ -59,6 +63,36 @@ class Estimate:
     @property
     def is_sampled(self) -> bool:
         return self.laws[0].method != "exact"
+
+    @property
+    def is_deferred(self) -> bool:
+        """Whether the totals would take more chains."""
+        return any(law.reduced.is_deferred for law in self.laws)
+
+    @cached_property
+    def _log_z(self) -> float:
+        return float(np.dot(self.problem.copies, [law.reduced.log_z for law in self.laws]))
+
+    @cached_property
+    def log_z(self) -> float:
+        return self.offsets["log_z"] + self._log_z
+
+    @cached_property
+    def entropy(self) -> float:
+        return self.offsets["entropy"] + self._log_z
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        return self.offsets["log_likelihood"] - self._log_z
+
+    @cached_property
+    def errors(self) -> dict[str, float]:
+        """Of the three totals."""
+        own = np.multiply(self.problem.copies, [law.error["log_z"] for law in self.laws])
+        return {name: float(np.linalg.norm([*own, spread])) for name, spread in self.spreads.items()}
+
+    def settle(self) -> None:
+        """Do now whatever slow work showing or saving the estimate would need."""
 
     @property
     def has_errors(self) -> bool:
@@ -142,26 +176,40 @@ class SolvedEstimate(Estimate):
     def stderr(self) -> np.ndarray:
         return np.hypot(self._solution.stderr, np.sqrt(self._bias_and_contrast[1]))[self._index]
 
-    @cached_property
-    def log_z(self) -> float:
-        shift = self._model.energy_shift(self._solved.solution.finite_theta)
-        return float(self._solved.log_z - sum(self.problem.copies) * shift)
+    def settle(self) -> None:
+        _ = self.stderr, self.phases
+        if self.is_sampled and self.stats.size > _FEW:
+            _ = (
+                self.diagnostics,
+                self.theta_error,
+                self.mean_error,
+                [law.reduced.mean_error for law in self.laws],
+            )
+        with suppress(ConvergenceError, TooLargeError):
+            _ = (
+                [law.log_z for law in self._solved.laws if law.method != "exact" and not law.is_deferred],
+                self.offsets,
+            )
 
     @cached_property
-    def entropy(self) -> float:
-        own, penalty = (
-            self._solved.solution,
-            np.dot(self.problem.copies, [law.mean_penalty for law in self.laws]),
-        )
-        return float(self._solved.log_z + own.finite_theta @ own.mean + penalty)
+    def _log_z(self) -> float:
+        return self._solved.log_z
 
     @cached_property
-    def log_likelihood(self) -> float:
+    def offsets(self) -> dict[str, float]:
+        own, copies = self._solved.solution, self.problem.copies
+        penalty = np.dot(copies, [law.mean_penalty for law in self.laws])
+        return {
+            "log_z": -sum(copies) * self._model.energy_shift(own.finite_theta),
+            "entropy": float(own.finite_theta @ own.mean + penalty),
+            "log_likelihood": self._log_weight(),
+        }
+
+    def _log_weight(self) -> float:
+        """Of the data."""
         groups = () if self._model.is_linear else self.problem.groups
         penalty = sum(model.penalty(model.stats.value(c)) for model, observed in groups for c in observed)
-        return float(
-            -self._solved.solution.finite_theta @ self.problem.reduced.target - self._solved.log_z - penalty
-        )
+        return float(-self._solved.solution.finite_theta @ self.problem.reduced.target - penalty)
 
     @cached_property
     def theta_error(self) -> np.ndarray:
@@ -175,19 +223,17 @@ class SolvedEstimate(Estimate):
         return self._model.shared(self._solved.mean_error(back))
 
     @cached_property
-    def errors(self) -> dict[str, float]:
-        """ln Z moves with θ's own error; the likelihood, being at its maximum, hardly does."""
-        each = [[law.error["log_z"], law.penalty_error] for law in self._solved.laws]
-        integration, spread = np.linalg.norm(np.array(each).T * self.problem.copies, axis=1).tolist()
-        if self.has_errors:  # that maximum is missed by the square of θ's error
-            integration = float(np.hypot(integration, np.nansum((self.theta_error / self.stderr) ** 2)))
+    def spreads(self) -> dict[str, float]:
+        """ln Z moves with θ's own error; the likelihood, being at its maximum, misses that by only its square."""
+        penalties = np.multiply(self.problem.copies, [law.penalty_error for law in self._solved.laws])
+        missed = float(np.nansum((self.theta_error / self.stderr) ** 2)) if self.has_errors else 0.0
         mean = self._solved.solution.mean + (
             sum(self.problem.copies) * self._basis.shift if self._basis else 0
         )
         return {
-            "log_z": float(np.hypot(integration, self._solved.theta_error(mean[:, None])[0])),
-            "entropy": float(np.hypot(integration, spread)),
-            "log_likelihood": integration,
+            "log_z": float(np.hypot(missed, self._solved.theta_error(mean[:, None])[0])),
+            "entropy": float(np.linalg.norm([missed, *penalties])),
+            "log_likelihood": missed,
         }
 
     @cached_property

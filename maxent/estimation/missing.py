@@ -278,17 +278,14 @@ class GapEstimate(SolvedEstimate):
     def has_errors(self) -> bool:
         return any(law.method != "exact" for law in (*self.laws, *self._solved.seen))
 
-    @cached_property
-    def log_likelihood(self) -> float:
+    def _log_weight(self) -> float:
         own = self._solved
-        return float(
-            sum(law.log_z for law in own.seen) - own.solution.finite_theta @ own.complete - own.log_z
-        )
+        return float(sum(law.log_z for law in own.seen) - own.solution.finite_theta @ own.complete)
 
     @cached_property
-    def errors(self) -> dict[str, float]:
-        errors, seen = super().errors, [law.error["log_z"] for law in self._solved.seen]
-        return errors | {"log_likelihood": float(np.linalg.norm([errors["log_likelihood"], *seen]))}
+    def spreads(self) -> dict[str, float]:
+        spreads, seen = super().spreads, [law.error["log_z"] for law in self._solved.seen]
+        return spreads | {"log_likelihood": float(np.linalg.norm([spreads["log_likelihood"], *seen]))}
 
     @cached_property
     def notes(self) -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -24,21 +23,30 @@ from observables.terms.statistics import Statistics
 from observables.terms.term import Terms
 
 
-@dataclass(frozen=True)
 class Errors:
     """One standard error for each estimate; all zero for an exact fit.
 
     Index it by a field's name, or by a component's for the error of its θ.
     """
 
-    theta: pd.Series
-    mean: pd.Series
-    log_z: float = 0.0
-    entropy: float = 0.0
-    log_likelihood: float = 0.0
+    FIELDS = "theta", "mean", "log_z", "entropy", "log_likelihood"
+
+    def __init__(self, theta: pd.Series, mean: pd.Series, estimates: Sequence[Estimate]) -> None:
+        self.theta, self.mean, self._estimates = theta, mean, estimates
+
+    def _total(self, name: str) -> float:
+        return float(np.linalg.norm([each.errors[name] for each in self._estimates]))
+
+    log_z = property(lambda self: self._total("log_z"))
+    entropy = property(lambda self: self._total("entropy"))
+    log_likelihood = property(lambda self: self._total("log_likelihood"))
 
     def __getitem__(self, name: str) -> Any:
-        return getattr(self, name) if name in vars(self) else self.theta[name]
+        return getattr(self, name) if name in self.FIELDS else self.theta[name]
+
+    def __repr__(self) -> str:
+        known = self.FIELDS[: 2 if any(each.is_deferred for each in self._estimates) else None]
+        return f"Errors({', '.join(f'{name}={self[name]!r}' for name in known)})"
 
 
 class Result:
@@ -63,6 +71,8 @@ class Result:
             layers,
             seed,
         )
+        for each in estimates:
+            each.settle()
         self.stats, self._order = self._in_order_written()
         self.theta = self.gathered(lambda each: each.theta).rename("theta")
         self.target = self.gathered(lambda each: each.target).rename("target")
@@ -116,11 +126,10 @@ class Result:
     @cached_property
     def error(self) -> Errors:
         """The Monte Carlo standard error of each estimate."""
-        totals = pd.DataFrame([each.errors for each in self.estimates]).pow(2).sum() ** 0.5
         return Errors(
             self.gathered(lambda each: each.theta_error),
             self.gathered(lambda each: each.mean_error),
-            **totals.to_dict(),
+            self.estimates,
         )
 
     @cached_property

@@ -36,7 +36,9 @@ from observables.terms.term import Term, Terms, as_terms
 class SavedEstimate(Estimate):
     def __init__(self, problem: Problem, laws: list[Law], record: dict[str, Any]) -> None:
         self.problem, self.laws = problem, laws
-        for name, value in schema.attributes(schema.ESTIMATE, record).items():
+        for name, value in schema.attributes(
+            schema.ESTIMATE + schema.TOTALS + schema.OFFSETS, record
+        ).items():
             setattr(self, name, value)
 
 
@@ -178,8 +180,12 @@ def _estimate(problem: Problem, saved: dict[str, Any]) -> Estimate:
 def _law(model: Model, theta: np.ndarray, chains: dict[str, Any] | None) -> Law:
     from maxent.engines.montecarlo.draws import PhaseState
     from maxent.engines.montecarlo.law import SavedChainLaw
+    from maxent.engines.montecarlo.restart import Restart
 
     if chains is None:
         return choose_engine(model, "exact").law(theta)
     states = [PhaseState(**schema.attributes(schema.PHASE, each)) for each in chains["starts"]]
-    return SavedChainLaw(model, theta, chains["seed"], states, **schema.attributes(schema.CHAINS, chains))
+    numbers = schema.attributes(schema.CHAINS + schema.INTEGRATED + schema.DEFERRED, chains)
+    if "restart" in chains:
+        numbers["restart"] = Restart(**schema.attributes(schema.RESTART, chains["restart"]))
+    return SavedChainLaw(model, theta, chains["seed"], states, **numbers)

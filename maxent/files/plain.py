@@ -9,9 +9,10 @@ def plain(value: Any) -> Any:
     if hasattr(value, "items"):
         return {str(key): plain(each) for key, each in value.items()}
     if hasattr(value, "tolist"):
-        value, whole = value.tolist(), getattr(getattr(value, "dtype", None), "kind", "") in ("i", "u", "b")
-        if whole:
-            return value
+        kind = getattr(getattr(value, "dtype", None), "kind", "")
+        if kind in ("i", "u", "b") or (kind == "f" and (abs(value) < math.inf).all()):
+            return value.tolist()
+        value = value.tolist()
     if isinstance(value, list | tuple):
         return [plain(each) for each in value]
     if isinstance(value, float) and not math.isfinite(value):

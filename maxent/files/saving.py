@@ -48,7 +48,7 @@ def _is_new(fit: Result) -> bool:
     """Whether it needs more than version 1 of the format has."""
     return (
         any(space.margins or space.bounds for space in fit.spaces)
-        or any(each.problem.held is not None for each in fit.estimates)
+        or any(each.problem.held is not None or each.is_deferred for each in fit.estimates)
         or bool(fit.observed and fit.observed.has_gaps)
     )
 
@@ -113,7 +113,9 @@ def _estimate(estimate: Estimate) -> dict[str, Any]:
     own = [each.reduced for each in estimate.laws]
     chains = [_chains(each) for each in own] if own[0].method == MonteCarloEngine.method else None
     saved = (
-        schema.written(schema.ESTIMATE, estimate)
+        schema.written(
+            schema.ESTIMATE + (schema.OFFSETS if estimate.is_deferred else schema.TOTALS), estimate
+        )
         | _position(law)
         | {
             "is_sampled": estimate.is_sampled,
@@ -137,4 +139,11 @@ def _position(law: Law) -> dict[str, Any]:
 
 def _chains(law: Any) -> dict[str, Any]:
     starts = [schema.written(schema.PHASE, state) for state in law.states]
-    return {"seed": law.seed, "starts": starts} | schema.written(schema.CHAINS, law)
+    saved = {"seed": law.seed, "starts": starts} | schema.written(schema.CHAINS, law)
+    if not law.is_deferred:
+        return saved | schema.written(schema.INTEGRATED, law)
+    return (
+        saved
+        | schema.written(schema.DEFERRED, law)
+        | {"restart": schema.written(schema.RESTART, law.restart)}
+    )

@@ -70,23 +70,42 @@ ESTIMATE = (
     Field("mean", "mean", floats),
     Field("theta_error", "theta_error", floats),
     Field("mean_error", "mean_error", floats),
+)
+"""Of an `Estimate`."""
+
+TOTALS = (
     Field("log_z", "log_z", number),
     Field("entropy", "entropy", number),
     Field("log_likelihood", "log_likelihood", number),
     Field("errors", "errors", _numbers, dict.fromkeys(("log_z", "entropy", "log_likelihood"), np.nan)),
 )
-"""Of an `Estimate`."""
+"""Of an `Estimate` whose ln Z is known."""
+
+OFFSETS = tuple(Field(name, name, _numbers, TOTALS[-1].unknown) for name in ("offsets", "spreads"))
+"""Of one whose ln Z is yet to be found."""
 
 CHAINS = (
     Field("own_mean", "mean", floats),
     Field("_own_errors", "mean_error", floats),
     Field("mean_penalty", "mean_penalty", number),
-    Field("error", "error", _numbers, dict.fromkeys(("log_z", "entropy"), np.nan)),
     Field("phases", "phases", _pair),
     Field("descriptions", "phase_descriptions", list),
-    Field("_log_z", "log_z_with_error", lambda values: tuple(map(number, values)), (np.nan, np.nan)),
 )
 """Of a `ChainLaw`. Files of release 0.1.0 have no descriptions."""
+
+INTEGRATED = (
+    Field("error", "error", _numbers, dict.fromkeys(("log_z", "entropy"), np.nan)),
+    Field("_log_z", "log_z_with_error", lambda values: tuple(map(number, values)), (np.nan, np.nan)),
+)
+DEFERRED = (Field("energy_error", "energy_error", number),)
+"""Of one whose ln Z is known, and of one whose ln Z is yet to be found."""
+
+RESTART = (
+    Field("records", "records", floats),
+    Field("memory", "tau_int", float),
+    Field("work", "work", float),
+)
+"""Of a `Restart`."""
 
 PHASE = (
     Field("weight", "weight", float),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,13 @@ from observables.errors import TooLargeError
 from solvers.errors import ConvergenceError
 
 SIGN = "P(C) = exp(−θ·x(C)) / Z, so a positive θ suppresses its term. ERGM software uses the opposite sign."
-_MOST_ROWS = 130
-_MOST_VERTICES = 12
+_SCREEN = 14  # rows of estimates, which leave room for the rest of a summary
+_FEW_VERTICES, _WIDEST = 6, 180
 
 
 def summarise(fit: Result, full: bool = False) -> Report:
     facts: dict[str, Any] = {
-        "Terms": repr(fit.terms),
+        "Terms": repr(fit.terms) if full else shorten(repr(fit.terms), _WIDEST, placeholder=" …"),
         "Space": space_text(fit),
         "Method": method_text(fit),
         "Status": fit.status,
@@ -32,10 +33,11 @@ def summarise(fit: Result, full: bool = False) -> Report:
         facts["Chains"] = (
             f"effective sample size at least {chains.ess.min():,.0f}; R-hat at most {chains.r_hat.max():.3f}"
         )
-    blocks: list[Block] = [facts, estimates_table(fit), _totals(fit)]
+    blocks: list[Block] = [facts, estimates_table(fit, full), _totals(fit, full)]
     if len(fit.phases) > 1:
-        blocks += [_phases_note(fit), fit.phases.iloc[:, np.r_[True, ~_folded(fit), True]]]
-    return Report.of("Maximum-entropy fit", *blocks, *notes(fit), SIGN)
+        shown = np.flatnonzero(~_folded(fit, full))[: None if full else 4]
+        blocks += [_phases_note(fit), fit.phases.iloc[:, [0, *(1 + shown), -1]]]
+    return Report.of("Maximum-entropy fit", *blocks, *notes(fit, full), SIGN)
 
 
 def summarise_transitions(formation: Result, persistence: Result) -> Report:
@@ -48,7 +50,9 @@ def summarise_transitions(formation: Result, persistence: Result) -> Report:
     return Report.of("Maximum-entropy transitions", *blocks, legend, SIGN)
 
 
-def _totals(fit: Result) -> Block:
+def _totals(fit: Result, full: bool = False) -> Block:
+    if not full and any(each.is_deferred for each in fit.estimates):
+        return "ln Z, the entropy and the likelihood take more chains: ask for them, or for fit.summary(full=True)."
     try:
         totals = {
             "ln Z": with_error(fit.log_z, fit.error.log_z),
@@ -82,19 +86,16 @@ def method_text(fit: Result) -> str:
     return f"layered; {methods}" if fit.layers else methods
 
 
-def _folded(fit: Result) -> np.ndarray:
-    """The components of terms that have too many to list."""
-    sizes = [len(each.names) for each in fit.stats.by_term]
-    return np.repeat(
-        [
-            size > (_MOST_VERTICES if each.per_vertex else _MOST_ROWS)
-            for each, size in zip(fit.stats.by_term, sizes, strict=True)
-        ],
-        sizes,
-    )
+def _folded(fit: Result, full: bool) -> np.ndarray:
+    """The components of terms that have too many to list: vertices' own, and then the longest until the rest fit."""
+    sizes = np.array([len(each.names) for each in fit.stats.by_term])
+    folded = np.array([each.per_vertex for each in fit.stats.by_term]) & (sizes > _FEW_VERTICES)
+    for longest in np.argsort(-sizes, kind="stable"):
+        folded[longest] |= np.where(folded, 1, sizes).sum() > _SCREEN and sizes[longest] > 3
+    return np.repeat(folded & (not full), sizes)
 
 
-def estimates_table(fit: Result) -> pd.DataFrame:
+def estimates_table(fit: Result, full: bool = False) -> pd.DataFrame:
     table = pd.DataFrame({"theta": fit.theta, "stderr": fit.stderr})
     if any(each.is_sampled or each.theta_error.any() for each in fit.estimates):
         table["MC error"] = fit.gathered(lambda each: each.theta_error)
@@ -107,8 +108,8 @@ def estimates_table(fit: Result) -> pd.DataFrame:
         table["p"] = fit.p
     heading = "target" if not fit.observed else "completed" if fit.observed.has_gaps else "observed"
     counts = {heading: fit.target, "mean": fit.mean}
-    counts |= {"mean, redrawn": redrawn_mean(fit)} if _redraws(fit) else {}
-    table, folded, rows = table.assign(**counts), _folded(fit), []
+    counts |= {"mean, redrawn": redrawn_mean(fit)} if _shows_redrawn(fit, full) else {}
+    table, folded, rows, ranges = table.assign(**counts), _folded(fit, full), [], []
     table[""] = np.where(_fixed(fit), "fixed", None)  # type: ignore[call-overload]
     for term, _, place in fit.stats:
         own = table.iloc[place]
@@ -116,8 +117,11 @@ def estimates_table(fit: Result) -> pd.DataFrame:
             finite = own["theta"][np.isfinite(own["theta"])]
             span = f"{finite.min():.3g} to {finite.max():.3g}" if len(finite) else None
             own = pd.DataFrame([{"theta": span, **own[list(counts)].sum()}], [f"{term.name} × {len(own):,}"])
-        rows.append(own.astype(object))
-    table = pd.concat(rows).reindex(columns=table.columns)
+        (ranges if folded[place].any() else rows).append(own.astype(object))
+    table = pd.concat(rows + ranges).reindex(columns=table.columns)
+    if not full and len(table) > 2 * _SCREEN:
+        table = table[:_SCREEN].reindex([*table.index[:_SCREEN], f"and {len(table) - _SCREEN:,} more"])
+        table["theta"] = table["theta"].astype(object).where(np.arange(len(table)) < _SCREEN, None)
     table = table.loc[:, table.notna().any() | (table.columns == "theta")]
     texts = {"p-value": p_value_text, "MC error": "{:.2g}".format, "": str}
     for column in table.columns[1:]:
@@ -145,6 +149,15 @@ def _redraws(fit: Result) -> bool:
     return len(fit.layers or ()) > 1
 
 
+def _shows_redrawn(fit: Result, full: bool) -> bool:
+    """Unasked, only where they are closed forms."""
+    is_plain = (
+        all(space.fixed_dim == 0 and not space.bounds for space in fit.spaces) and len(fit.spaces) <= _SCREEN
+    )
+    is_delta = is_plain and 1 in (fit.layers or ()) and all(map(fit.nulls.is_kahle, fit.estimates))
+    return _redraws(fit) and (full or is_delta)
+
+
 def redrawn_mean(fit: Result) -> np.ndarray:
     """The terms' means when every layer is drawn afresh: exact for Kahle's Δ, and else from a few draws."""
     count = (
@@ -169,7 +182,7 @@ def _phases_note(fit: Result) -> str:
     ) + f" Try {others}." * bool(others)
 
 
-def notes(fit: Result) -> Iterator[str]:
+def notes(fit: Result, full: bool = False) -> Iterator[str]:
     for estimate in fit.estimates:
         yield from estimate.notes
     if fit.observed and fit.observed.has_gaps:
@@ -182,8 +195,8 @@ def notes(fit: Result) -> Iterator[str]:
             "This space cannot be counted, so ln Z, the entropy, the likelihood and AIC are relative to the uniform "
             "law on it. They compare models on these facets."
         )
-    if _folded(fit).any():
-        yield "A row marked × folds a term's parameters into their range, and sums its counts; fit.theta has them all."
+    if _folded(fit, full).any():
+        yield "× folds a term's parameters into their range, and sums its counts; fit.theta has them all."
     if fit.observed and _is_corrected(fit):
         yield (
             "Vertex parameters bias the other estimates, so intervals and p-values are centred on the "
@@ -194,15 +207,16 @@ def notes(fit: Result) -> Iterator[str]:
             "Vertex parameters bias the other estimates, and no formula corrects that here, so p-values are "
             "left out; use fit.bootstrap()."
         )
-    if _redraws(fit):
+    if _shows_redrawn(fit, full):
+        is_exact = all(map(fit.nulls.is_kahle, fit.estimates)) or fit.nulls.is_per_simplex
         yield (
             '"mean" and the likelihood take each layer given the observed one below it. "mean, redrawn" is for '
             "fit.ensemble, which draws every layer afresh and need not match the data's upper counts."
-            + (
-                " It is an average of draws."
-                * (not all(map(fit.nulls.is_kahle, fit.estimates)) and not fit.nulls.is_per_simplex)
-            )
+            + " It is an average of draws."
+            * (not is_exact)
         )
+    elif _redraws(fit):
+        yield "Each layer is given the observed one below it. fit.summary(full=True) has the means with all redrawn."
 
 
 def as_dict(fit: Result) -> dict[str, Any]:
@@ -211,11 +225,11 @@ def as_dict(fit: Result) -> dict[str, Any]:
     found |= {
         name: getattr(fit, name) for name in ("status", "theta", "stderr", "target", "mean", "diagnostics")
     }
-    if isinstance(problem := _totals(fit), str):
+    if isinstance(problem := _totals(fit, full=True), str):
         found["notes"] = [problem]
     else:
         found |= {name: getattr(fit, name) for name in ("log_z", "entropy", "log_likelihood", "aic")} | {
-            "error": vars(fit.error)
+            "error": {name: fit.error[name] for name in fit.error.FIELDS}
         }
     if fit.observed:
         found["intervals"] = fit.intervals()[["corrected", "low", "high", "p_value"]]
@@ -225,4 +239,7 @@ def as_dict(fit: Result) -> dict[str, Any]:
         found["p"] = fit.p.dropna()
     if _redraws(fit):
         found["mean_redrawn"] = fit.stats.series(redrawn_mean(fit))
-    return found | {"phases": fit.phases.to_dict("records"), "notes": [*found.get("notes", ()), *notes(fit)]}
+    return found | {
+        "phases": fit.phases.to_dict("records"),
+        "notes": [*found.get("notes", ()), *notes(fit, full=True)],
+    }

@@ -23,7 +23,6 @@ from maxent.engines.montecarlo.chains.moves import COUNT, SHAPE
 from maxent.engines.montecarlo.chains.parallel import branched, each_chain
 from maxent.engines.montecarlo.chains.settings import EXCHANGES, STEERING, STOPPING
 from maxent.engines.montecarlo.law import SampledLaw
-from maxent.engines.montecarlo.log_z import Path, integral
 from maxent.engines.montecarlo.phase import Phase
 from maxent.engines.montecarlo.samples import Samples, sampled
 from maxent.engines.montecarlo.solved import SolvedByChains
@@ -63,19 +62,10 @@ class ConfigurationLaw(SampledLaw):
     def _is_uniform(self) -> bool:
         return not (self.theta.any() or self.model.face or self.model.taper)
 
-    @cached_property
-    def log_z_with_error(self) -> tuple[float, float]:
-        start = np.log(self.chained.margins.known_size or 1)
+    def _integrated(self) -> tuple[float, float]:
         if self._is_uniform:
-            return float(start), 0.0
-        with self._resumed():
-            (phase,), model = self.samples.phases, self.chained
-            level, nothing = phase.records[0, -1, :COUNT] @ model.normal, np.zeros(len(self.theta))
-            work.status("Integrating ln Z")
-            path = Path(
-                model, model.hamiltonian(self.theta), 0, level, pivot=1, defects=nothing, is_slow=True
-            )
-            return integral(phase, path, start, self._rng(5), rough=False)
+            return float(np.log(self.chained.margins.known_size or 1)), 0.0
+        return super()._integrated()
 
 
 def _budget(model: FacetModel) -> Budget:

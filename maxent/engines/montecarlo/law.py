@@ -25,11 +25,13 @@ from maxent.engines.montecarlo.flat import FlatSampler, WeightedSamples, fullest
 from maxent.engines.montecarlo.guard import refuse_outweighed
 from maxent.engines.montecarlo.initial_states import explore, refuse_oversized
 from maxent.engines.montecarlo.landscape import Landscape
-from maxent.engines.montecarlo.log_z import is_mild
+from maxent.engines.montecarlo.log_z import is_mild, log_partition, log_partition_on_facets
 from maxent.engines.montecarlo.recomputing import refuse_slow_law
+from maxent.engines.montecarlo.restart import Restart
 from maxent.engines.montecarlo.samples import Samples, sampled
 from maxent.models.model import Model
 from observables.complexes.complex import Complex
+from observables.errors import TooLargeError
 from solvers.errors import ConvergenceError
 from solvers.families.family import Family, Moments
 
@@ -37,17 +39,72 @@ _SELDOM = 30  # draws; a statistic that moved in fewer has no variance to trust
 
 
 class ChainLaw(Law):
-    """Whether its numbers come from running chains or from a file, it draws by starting them again."""
+    """Whether its numbers come from running chains or from a file, it draws and finds ln Z by starting them again."""
 
     method = "mcmc"
-    seed: int
     states: Sequence[PhaseState]
     """All that draws depend on, besides θ and their seed."""
-    log_z_with_error: tuple[float, float]
+    restart: Restart | None
+    energy_error: float
+
+    def __init__(self, model: Model, theta: np.ndarray, seed: int) -> None:
+        super().__init__(model, theta)
+        self.seed, self._options = seed, work.options()
+
+    def _resumed(self) -> AbstractContextManager[None]:
+        """The options of the call that made the law. Those of the call that needs the chains come first."""
+        return work.settings(**self._options | work.options())
+
+    def _rng(self, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, purpose])
+
+    @property
+    def is_deferred(self) -> bool:
+        return self.restart is not None and not vars(self).keys() & {"_integral", "log_z_with_error"}
 
     @property
     def log_z(self) -> float:
         return self.log_z_with_error[0]
+
+    @cached_property
+    def log_z_with_error(self) -> tuple[float, float]:
+        if isinstance(self._integral, Exception):
+            raise self._integral
+        return self._integral
+
+    @cached_property
+    def _integral(self) -> tuple[float, float] | Exception:
+        """A refusal is kept too, since it took as long."""
+        try:
+            with self._resumed():
+                return self._integrated()
+        except (ConvergenceError, TooLargeError) as error:
+            return error
+
+    def _integrated(self) -> tuple[float, float]:
+        model, rng = self.chained, self._rng(5)
+        if not model.space.margins and (full := fullest(model)) is not None:
+            with suppress(ConvergenceError):
+                if is_mild(model, self.theta):
+                    return self._along_path(rng)
+            return self._flat(full, self.mean).log_z(self.theta, rng)
+        return self._along_path(rng)
+
+    def _along_path(self, rng: np.random.Generator) -> tuple[float, float]:
+        phase = cast(Restart, self.restart).phase(self.chained, self.theta, self.states[0], rng)
+        return (log_partition_on_facets if self.model.space.margins else log_partition)(
+            phase, self.theta, rng
+        )
+
+    def _flat(self, full: list[np.ndarray], mean: np.ndarray | None = None) -> Samples:
+        sampler = FlatSampler(self.chained, full, Budget.for_size(0), self._rng(6), mean=mean)
+        sampler.retarget(sampler.sample(self.theta, 1, FLAT.trips[0], False), 0 * self.theta)
+        return sampler.sample(self.theta, 1, FLAT.trips[1], True)
+
+    @cached_property
+    def error(self) -> dict[str, float]:
+        error = self.log_z_with_error[1]
+        return {"log_z": error, "entropy": float(np.hypot(error, self.energy_error))}
 
     @cached_property
     def chained(self) -> ChainModel:
@@ -69,16 +126,14 @@ class ChainLaw(Law):
 
 
 class SavedChainLaw(ChainLaw):
-    mean = mean_error = mean_penalty = error = phases = phase_descriptions = cast(
-        Any, None
-    )  # plain values, in place of properties
+    # Plain values, in place of properties.
+    mean = mean_error = mean_penalty = phases = phase_descriptions = restart = cast(Any, None)
 
     def __init__(
         self, model: Model, theta: np.ndarray, seed: int, states: Sequence[PhaseState], **numbers: Any
     ) -> None:
-        super().__init__(model, theta)
-        self.seed, self.states = seed, states
-        self.phase_descriptions = plain_descriptions(len(numbers["phases"][0]))
+        super().__init__(model, theta, seed)
+        self.states, self.phase_descriptions = states, plain_descriptions(len(numbers["phases"][0]))
         for name, value in numbers.items():
             setattr(self, name, value)
 
@@ -90,17 +145,9 @@ class SampledLaw(ChainLaw):
     """
 
     def __init__(self, model: Model, theta: np.ndarray, seed: int, samples: Samples | None = None) -> None:
-        super().__init__(model, theta)
-        self.seed, self._options = seed, work.options()
+        super().__init__(model, theta, seed)
         if samples:
             self.samples, self.chained = samples, samples.model
-
-    def _resumed(self) -> AbstractContextManager[None]:
-        """The options of the call that made the law. Those of the call that needs the chains come first."""
-        return work.settings(**self._options | work.options())
-
-    def _rng(self, purpose: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, purpose])
 
     @cached_property
     def samples(self) -> Samples:
@@ -133,24 +180,17 @@ class SampledLaw(ChainLaw):
                     return found
         return self._flat(full)
 
-    def _flat(self, full: list[np.ndarray], mean: np.ndarray | None = None) -> Samples:
-        sampler = FlatSampler(self.chained, full, Budget.for_size(0), self._rng(6), mean=mean)
-        sampler.retarget(sampler.sample(self.theta, 1, FLAT.trips[0], False), 0 * self.theta)
-        return sampler.sample(self.theta, 1, FLAT.trips[1], True)
-
     @cached_property
-    def log_z_with_error(self) -> tuple[float, float]:
-        with self._resumed():
-            return self._integrated()
+    def restart(self) -> Restart | None:
+        return Restart.of(self.samples)
 
     def _integrated(self) -> tuple[float, float]:
-        samples, full = self.samples, fullest(self.chained)
-        if full is None or isinstance(samples, WeightedSamples):
-            return samples.log_z(self.theta, self._rng(5))
-        with suppress(ConvergenceError):
-            if is_mild(self.chained, self.theta):
-                return samples.log_z(self.theta, self._rng(5))
-        return self._flat(full, self.mean).log_z(self.theta, self._rng(5))
+        if isinstance(self.samples, WeightedSamples):
+            return self.samples.log_z(self.theta, self._rng(5))
+        return super()._integrated()
+
+    def _along_path(self, rng: np.random.Generator) -> tuple[float, float]:
+        return super()._along_path(rng) if self.restart else self.samples.log_z(self.theta, rng)
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -182,12 +222,9 @@ class SampledLaw(ChainLaw):
         return float(self.samples.errors(np.eye(len(self.theta) + 1)[:, -1:])[0])
 
     @cached_property
-    def error(self) -> dict[str, float]:
-        error, energy = self.log_z_with_error[1], self.samples.errors(np.append(self.theta, 1)[:, None])[0]
-        return {
-            "log_z": error,
-            "entropy": float(np.linalg.norm([error, energy, *(self._unseen * self.theta)])),
-        }
+    def energy_error(self) -> float:
+        energy = self.samples.errors(np.append(self.theta, 1)[:, None])[0]
+        return float(np.linalg.norm([energy, *(self._unseen * self.theta)]))
 
     @cached_property
     def mean_error(self) -> np.ndarray:

@@ -257,6 +257,22 @@ def _levelled(path: Path, records: np.ndarray) -> Path:
     )
 
 
+def log_partition_on_facets(phase: Phase, theta: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
+    """In a configuration space, from the uniform law."""
+    model, margins = phase.model, phase.model.space.margins
+    level = phase.records[0, -1, :COUNT] @ model.normal
+    work.status("Integrating ln Z")
+    path = Path(model, model.hamiltonian(theta), 0, level, pivot=1, defects=0 * theta, is_slow=True)
+    return integral(phase, path, np.log((margins and margins.known_size) or 1), rng, rough=False)
+
+
+def allowance(phase: Phase) -> float:
+    """The most work that an integral gets."""
+    budget, sample = phase.budget, phase.wanted_size * phase.tau_int * phase.chains[0].sweep
+    least = max(INTEGRATION.least_work / budget.spaces, INTEGRATION.work_per_simplex * phase.count)
+    return min(max(INTEGRATION.samples * sample, budget.precision * least), budget.limit / 10)
+
+
 def integral(
     phase: Phase, path: Path, reference: float, rng: np.random.Generator, rough: bool, cost: float = 1
 ) -> tuple[float, float]:
@@ -265,13 +281,7 @@ def integral(
     A sweep on the way takes `cost` times the work of the phase's own.
     """
     tolerance = None if rough else INTEGRATION.tolerance(phase.count)
-    budget, sample = phase.budget, phase.wanted_size * phase.tau_int * phase.chains[0].sweep
-    least = budget.precision * max(
-        INTEGRATION.least_work / budget.spaces, INTEGRATION.work_per_simplex * phase.count
-    )
-    effort = min(max(INTEGRATION.samples * sample, least), budget.limit / 10) * (
-        INTEGRATION.plain if path.bend else 1
-    )
+    effort = (phase.integration_work or allowance(phase)) * (INTEGRATION.plain if path.bend else 1)
     sweeps = effort / phase.chains[0].sweep / cost
     for order in (4,) if tolerance is None else (14 if sweeps > 4000 else 7, 40 if sweeps > 4000 else 14):
         even, weights = legendre.leggauss(order)

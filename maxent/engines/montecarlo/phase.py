@@ -36,6 +36,8 @@ class Escaped(Exception):  # noqa: N818
 class Phase:
     most_upper = np.inf
     """Under a strict window, the most simplices above the lowest dimension."""
+    integration_work: float | None = None
+    """For one that was started again, what its ln Z was to be allowed."""
 
     def __init__(
         self,

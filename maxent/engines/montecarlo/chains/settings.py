@@ -61,9 +61,9 @@ class Effort:
 class Spacing:
     """How far apart draws are."""
 
-    times: float = 3
-    """Autocorrelation times; what correlation is left cannot be seen in thousands of draws."""
-    least_sweeps: float = 4
+    times: float = 1.5
+    """Autocorrelation times, after which an exponential decay has left a correlation of 0.05."""
+    least_sweeps: float = 1
     least_moves: float = 500
     """Fewer would save nothing beside the cost of a call."""
 
