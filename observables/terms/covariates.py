@@ -285,7 +285,7 @@ def _statistic(
 ) -> Statistic:
     """Unless it `is_whole`, a component is left out, and the others no longer add up to a count."""
     names, by_vertex, header = expansion
-    row_sums = {_each_vertex: d + 1, _combination: 1} if is_whole else {}
+    row_sums: dict[Kernel, float] = {_each_vertex: d + 1, _combination: 1} if is_whole else {}
 
     def weights(numbers: np.ndarray) -> Weights:
         change = Change(function, [d], np.concatenate([header, numbers], dtype=float))

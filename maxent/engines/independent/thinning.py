@@ -48,8 +48,9 @@ class Thinning:
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         space = self.space
         proposed = space.bounds.choices(space.base.rows(space.fixed_dim), self.rate, rng)
-        kept = rng.random(len(proposed)) * self.rate
+        kept = np.empty(len(proposed), bool)
         for part in work.slices(len(proposed), PIECE):
-            kept[part] = kept[part] < self.chances(proposed[part])
+            chances = self.chances(proposed[part])
+            kept[part] = rng.random(len(chances)) * self.rate < chances
         again = rng.random(len(self.likely)) < self.second_chances
         return joined(proposed.compress(kept, axis=0), self.likely.compress(again, axis=0), space.n)

@@ -109,10 +109,10 @@ def _reference(phase: Phase, hamiltonian: Hamiltonian, count: float) -> tuple[fl
     whole, normal = model.reference, model.normal - model.coupled_normal
     family, sketch = whole.restrict(normal), whole.sketch.restrict(normal)
     theta = (hamiltonian.theta - INFINITE * model.normal) * model.independent
-    forced, free = sum(
-        np.array([block.trials @ ((lean := leaning(block.weights, normal)) < 0), block.trials @ (lean == 0)])
-        for block in whole.blocks()
-    )
+    forced = free = 0.0
+    for block in whole.blocks():
+        lean = leaning(block.weights, normal)
+        forced, free = forced + block.trials @ (lean < 0), free + block.trials @ (lean == 0)
     if not free:
         return 0.0, family.log_z_and_mean(theta)[0]
     count = np.clip(count - forced, 0.25, free - 0.25)
