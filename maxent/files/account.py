@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
+
 from maxent.files.records import Records
 from maxent.files.source import Options
 from observables.complexes.closure import distinct_groups
@@ -32,8 +34,12 @@ def account(
         clauses.append(f"dropped {' and '.join(_counted(count, noun) for noun, count in dropped.items())}")
     if gaps := sum(len(each.missing) for each in records):
         clauses.append(f"{gaps:,} missing")
-    if (complexes is None or min_count > 1) and any(each.has_signs for each in records):
+    if options.counted and any(each.has_signs for each in records):
         clauses.append("counted each record once, as some weights are not positive")
+    elif options.counted and any(
+        each.weights is not None and np.isnan(each.weights).any() for each in records
+    ):
+        clauses.append("counted a record once where it has no weight")
     if until is not None:
         clauses.append(f"left out what follows {until}")
     if min_count > 1:

@@ -112,7 +112,12 @@ def _read(
     )
     is_counted = not closed or min_count > 1
     with _naming(path):
-        options = replace(options, columns=_listed(columns, "columns") or (), in_full=is_timed or is_counted)
+        options = replace(
+            options,
+            columns=_listed(columns, "columns") or (),
+            in_full=is_timed or is_counted,
+            counted=is_counted,
+        )
         how, records, by_day = _records(Source(Path(path), options))
         parts = _by_day(records[None]) if by_day else {key: each.groups() for key, each in records.items()}
         if until is not None:
@@ -132,7 +137,7 @@ def _read(
 
 
 def _checked(given: dict[str, Any]) -> Options:
-    for name in given.keys() - (vars(Options()).keys() - {"in_full"}):
+    for name in given.keys() - (vars(Options()).keys() - {"in_full", "counted"}):
         raise TypeError(f"read_groups() got an unexpected keyword argument {name!r}")
     options = Options(**given)
     one_of(options.format, "format", FORMATS)

@@ -32,6 +32,8 @@ class Options:
     time: int | str | None = None
     in_full: bool = False
     """Whether times and repeats are wanted. A plain closure is quicker without them."""
+    counted: bool = False
+    """Whether the result rests on the repeats, so that a doubtful one is refused."""
 
 
 @dataclass(frozen=True)

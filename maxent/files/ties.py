@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from maxent.files.delimited import Cells, Row
+from maxent.files.delimited import MISSING, Cells, Row
 from maxent.files.layout import Layout
 from maxent.files.text import numbered
 from observables.errors import InputError
@@ -50,7 +50,29 @@ def weights(layout: Layout) -> np.ndarray | None:
         return annotated_weights([row.cells for row in layout.file.rows(layout.rows[0])])
     if layout.weight is None or layout.weight in (layout.columns or ()):
         return None
-    return numbers(layout.cells.column(layout.weight))
+    found = numbers(column := layout.cells.column(layout.weight))
+    if layout.options.counted and not np.isnan(found).all():
+        _refuse_doubtful(layout, column, found)
+    return found
+
+
+def _refuse_doubtful(layout: Layout, column: np.ndarray, found: np.ndarray) -> None:
+    """Text among the repeats; or 1,200 where the only fractions look like thousands."""
+    rows = np.flatnonzero(np.isnan(found) | (np.floor(found) != found))
+    cells = pd.Series(column[rows].astype(np.dtypes.StringDType()).astype(object), rows, object).str.strip()
+    is_text, mark = np.isnan(found[rows]), "[.,]" if layout.file.delimiter == ";" else ","
+    doubtful = cells[is_text & ~cells.isin(MISSING)]
+    if (
+        doubtful.empty
+        and len(rows) < len(found)
+        and cells[~is_text].str.fullmatch(rf"[1-9]\d{{0,2}}{mark}\d{{3}}").all()
+    ):
+        doubtful = cells[~is_text]
+    for row, cell in doubtful.head(1).items():
+        raise InputError(
+            f"line {layout.line_of(row)} has {cell!r} for its number of repeats; write a plain number, "
+            "with no mark between thousands"
+        )
 
 
 def _unexplained(layout: Layout) -> dict[int, str]:

@@ -98,6 +98,13 @@ def windows(times: np.ndarray, window: Any) -> tuple[np.ndarray, np.ndarray]:
     return places, times.min() + (places * seconds).astype(times.dtype if seconds.is_integer() else float)
 
 
+def _are_not_seconds(times: np.ndarray) -> bool:
+    """Milliseconds, dates such as 20240131, or a spreadsheet's days since 1900."""
+    low, high = times.min(), times.max()
+    is_serial = 36_000 < low <= high < 50_000 and (times % 1).any()
+    return bool(high >= 1e10 or 19000101 <= low <= high <= 21001231 or is_serial)
+
+
 def days(written: Any) -> np.ndarray:
     """The day of each time, by the clock in which it is written. Numbers are seconds since some midnight."""
     times = ordered(parsed(written), 'by="day"')
@@ -106,7 +113,7 @@ def days(written: Any) -> np.ndarray:
             pd.Series(written).astype(str).str.replace(r"(:\d\d[.\d]*) ?(Z|[+-][\d:]+)$", r"\1", regex=True)
         )
         return parsed(local).astype("datetime64[D]")
-    if len(times) and (times.max() >= 1e10 or 19000101 <= times.min() <= times.max() <= 21001231):
+    if len(times) and _are_not_seconds(times):
         raise InputError(
             f'by="day" takes numbers as seconds, which times such as {times.max()} do not seem to be; '
             "use read_groups(...).split(window), with the length of a day in their unit"

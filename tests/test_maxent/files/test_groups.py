@@ -195,6 +195,10 @@ def test_attributes_follow_the_records(read_groups):
         ("t,i,j\n5,1,2\n", {"until": "2024-03-01"}, "times are numbers"),
         ("t,i,j\n2024-03-01,1,2\n", {"until": 5}, "times are dates"),
         ("t,i,j\n5,1,2\n", {"until": 4}, "no record until 4"),
+        ('source,target,count\n1,2,3\n2,3,"1,200"\n', {"min_count": 2}, "line 3 has '1,200'"),
+        ("source;target;count\n1;2;3\n2;3;1.200\n", {"min_count": 2}, "line 3 has '1.200'"),
+        ("source,target,count\n1,2,\n2,3,about 4\n3,4,1\n", {"min_count": 2}, "line 3 has 'about 4'"),
+        ("t,i,j\n45304.4,1,2\n45305.5,2,3\n", {"by": "day"}, "seconds"),
         (json.dumps(XGI), {"time": "when"}, "time names 'when'"),
     ],
 )
