@@ -18,9 +18,7 @@ from observables.errors import InputError
 
 _WORDS: dict[str, float] = {"": 0, "false": 0, "no": 0, "true": 1, "yes": 1, "x": 1}
 _UNKNOWN = {*MISSING, "-", "."}
-_DASHES: dict[str, float] = dict.fromkeys(
-    "-.", np.copysign(np.nan, -1)
-)  # the sign tells them from NA, as they may mean 0
+_DASHES = dict.fromkeys("-.", np.copysign(np.nan, -1))  # the sign tells them from NA, as they may mean 0
 _TITLES = 6
 
 
