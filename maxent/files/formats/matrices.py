@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from math import copysign
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,8 @@ from observables.errors import InputError
 
 _WORDS: dict[str, float] = {"": 0, "false": 0, "no": 0, "true": 1, "yes": 1, "x": 1}
 _UNKNOWN = {*MISSING, "-", "."}
-_DASHES = dict.fromkeys("-.", np.copysign(np.nan, -1))  # the sign tells them from NA, as they may mean 0
+_DASH = copysign(np.nan, -1)  # the sign tells it from NA, as it may mean 0
+_DASHES = {"-": _DASH, ".": _DASH}
 _TITLES = 6
 
 
