@@ -1,6 +1,7 @@
 """Where a target lies in the convex hull of the statistics."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -86,8 +87,12 @@ def search_side(
     proposals: Iterable[np.ndarray | None] = (
         each for rough in exits for each in (family.sharpened(rough, _BLUR * abs(rough)), rough)
     )
-    if theta is not None and len(free) > _MOST_SEARCHED and hasattr(family, "exposed"):
-        proposals = [family.exposed(theta, target)]
+    if theta is not None and hasattr(family, "exposed"):
+        # Among many real weights the sides are too close for the programme, but θ has run off along one.
+        own = (
+            find() for find in (lambda: family.exposed(theta, target), lambda: theta if theta.any() else None)
+        )
+        proposals = own if len(free) > _MOST_SEARCHED else chain(proposals, own)
     for proposal in proposals:
         if proposal is None:
             continue

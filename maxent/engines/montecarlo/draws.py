@@ -11,7 +11,6 @@ from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.parallel import branched, each_chain
 from maxent.engines.montecarlo.chains.sampler import new_chain
 from maxent.engines.montecarlo.chains.settings import SPACING
-from observables.complexes.complex import Complex
 
 
 class PhaseState(NamedTuple):
@@ -34,29 +33,30 @@ class Drawer:
                 chain.run(self.hamiltonian, 1, 1)
                 chain.tune(self.hamiltonian)
 
-    def complexes(self, chain: Chain, count: int, sweeps: float, rng: np.random.Generator) -> list[Complex]:
-        drawn = []
-        for _ in range(count):
+    def complexes(self, chain: Chain, count: int, sweeps: float, rng: np.random.Generator) -> np.ndarray:
+        drawn, sweeps = np.empty(count, object), max(np.ceil(sweeps), SPACING.least_moves / chain.sweep)
+        for place in range(count):
             chain.run(self.hamiltonian, 1, sweeps)
-            drawn.append(
-                self.model.complex(self.model.symmetry.shuffled(chain.layers(), rng), self.theta, rng)
+            drawn[place] = self.model.complex(
+                self.model.symmetry.shuffled(chain.layers(), rng), self.theta, rng
             )
         return drawn
 
-    def values(self, chain: Chain, count: int, sweeps: float, rng: np.random.Generator) -> list[np.ndarray]:
-        return list(self.model.statistics(chain.run(self.hamiltonian, count, sweeps), self.theta, rng))
+    def values(self, chain: Chain, count: int, sweeps: float, rng: np.random.Generator) -> np.ndarray:
+        return self.model.statistics(chain.run(self.hamiltonian, count, sweeps), self.theta, rng)
 
-    def thinned(self, take: Callable[..., list[Any]], count: int, rng: np.random.Generator) -> list[Any]:
-        """Choose each draw's phase by its weight, then `take` draws several autocorrelation times apart."""
+    def thinned(self, take: Callable[..., np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
+        """Choose each draw's phase by its weight, then `take` draws that are nearly independent."""
         drawn, totals = [], rng.multinomial(count, [state.weight for state in self.states])
         for state, ready, total in zip(self.states, self.chains, totals, strict=True):
             shares = [len(part) for part in np.array_split(range(total), len(ready)) if len(part)]
             chains = [branched(ready[i], rng) for i in rng.permutation(len(ready))[: len(shares)]]
-            sweeps = SPACING.sweeps(state.tau_int, ready[0].sweep)
+            sweeps = SPACING.sweeps(state.tau_int)
             task = partial(_share, take, shares, sweeps, rng.spawn(len(shares)))
-            for part in each_chain(task, chains, total * sweeps * ready[0].sweep / len(ready)):
-                drawn += part
-        return [drawn[i] for i in rng.permutation(count)]
+            drawn += each_chain(task, chains, total * sweeps * ready[0].sweep / len(ready))
+        # Within a phase, draws keep their order, so that what correlation is left can be seen.
+        order = np.argsort(rng.permutation(np.repeat(range(len(totals)), totals)), kind="stable")
+        return np.concatenate(drawn or [np.zeros(0)])[np.argsort(order)]
 
 
 def _share(

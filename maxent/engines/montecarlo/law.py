@@ -115,7 +115,7 @@ class ChainLaw(Law):
         return Drawer(self.chained, self.theta, self.states)
 
     def draws(self, count: int, rng: np.random.Generator) -> list[Complex]:
-        return self._drawer.thinned(self._drawer.complexes, count, rng)
+        return [*self._drawer.thinned(self._drawer.complexes, count, rng)]
 
     def values(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return np.reshape(self._drawer.thinned(self._drawer.values, count, rng), (count, len(self.theta)))

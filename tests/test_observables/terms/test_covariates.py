@@ -202,3 +202,11 @@ def test_references_in_chains():
 def test_a_wrong_reference(text, message):
     with pytest.raises(InputError, match=message):
         maxent.fit(C, text)
+
+
+def test_pairs_that_a_real_covariate_separates_are_on_the_boundary():
+    ages = np.random.default_rng(0).random(300) * 50
+    near = np.argwhere(np.triu(abs(ages[:, None] - ages) < 8, 1))
+    c = maxent.Complex(near, range(300), attributes={"age": dict(enumerate(ages))})
+    fit = maxent.fit(c, 'f(1) + spread("age", 1)')
+    assert (fit.status, fit.theta.tolist()) == ("boundary", [-np.inf, np.inf])

@@ -89,7 +89,7 @@ class DenseChain(Chain):
     def run(
         self, hamiltonian: Hamiltonian, draws: int, sweeps: float, work_limit: float = np.inf
     ) -> np.ndarray:
-        form, spacing = self.form, max(round(sweeps), 1)
+        form, spacing = self.form, float(max(sweeps, 1))
         draws = int(max(min(draws, (work_limit - self.work) / (spacing * self.sweep) + 1), 0))
         out, totals = self._blank(draws), np.zeros((draws, 2))
         varying = (
@@ -97,7 +97,7 @@ class DenseChain(Chain):
             form.varying.indices.astype(np.int64),
             form.varying.data,
         )
-        odds, each_call = form.odds_against(hamiltonian), max(_PAIRS_PER_CALL // (spacing * form.n**2), 1)
+        odds, each_call = form.odds_against(hamiltonian), max(int(_PAIRS_PER_CALL / (spacing * form.n**2)), 1)
         for part in (slice(start, start + each_call) for start in range(0, draws, each_call)):
             state = (
                 self.bits,
@@ -153,13 +153,13 @@ def _sweeps(
     components: np.ndarray,
     values: np.ndarray,
     window: tuple[int, int],
-    spacing: int,
+    spacing: float,
     marks: np.ndarray,
     out: np.ndarray,
     totals_out: np.ndarray,
 ) -> None:
     for row in range(len(out)):
-        for _ in range(spacing):
+        for _ in range(int(spacing * (row + 1) + 0.5) - int(spacing * row + 0.5)):
             if len(by_pair) or bits.shape[1] > 2:
                 _sweep(
                     bits,

@@ -138,7 +138,7 @@ class LinkChain(Chain):
     def run(
         self, hamiltonian: Hamiltonian, draws: int, sweeps: float, work_limit: float = np.inf
     ) -> np.ndarray:
-        form, lowest, spacing = self.form, self.programme.dims[0], max(round(sweeps), 1)
+        form, lowest, spacing = self.form, self.programme.dims[0], max(int(sweeps + 0.9), 1)
         costs = form.costs(hamiltonian, lowest)
         odds = Odds(costs, np.exp(-np.logaddexp(0, costs)), np.logaddexp(0, -costs), lowest, self.window)
         totals, out, done = np.zeros((draws, *self.totals.shape)), self._blank(draws), 0

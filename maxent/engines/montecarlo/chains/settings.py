@@ -61,14 +61,17 @@ class Effort:
 class Spacing:
     """How far apart draws are."""
 
-    times: float = 1.5
-    """Autocorrelation times, after which an exponential decay has left a correlation of 0.05."""
-    least_sweeps: float = 1
+    correlation: float = 0.045
+    """What is left between successive draws, after about one and a half autocorrelation times."""
     least_moves: float = 500
-    """Fewer would save nothing beside the cost of a call."""
+    """Between two calls from Python; fewer would save nothing beside the cost of one."""
 
-    def sweeps(self, tau_int: float, sweep: float) -> float:
-        return max(self.times * tau_int, self.least_sweeps, self.least_moves / sweep)
+    def sweeps(self, tau_int: float) -> float:
+        """For an exponential decay. A fraction stands for a mixture of the whole numbers on either side."""
+        if (decay := (tau_int - 1) / (tau_int + 1)) <= self.correlation:
+            return 1.0
+        whole = np.floor(np.log(self.correlation) / np.log(decay))
+        return float(whole + (1 - self.correlation / decay**whole) / (1 - decay))
 
 
 @dataclass(frozen=True)
