@@ -8,6 +8,10 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+import maxent
+import observables
+import solvers
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -31,3 +35,9 @@ def test_notebook(path, tmp_path, request):
     if "MAXENT_TEST_DATA" in path.read_text("utf-8"):
         environment["MAXENT_TEST_DATA"] = str(request.getfixturevalue("data"))
     NotebookClient(notebook, timeout=600).execute(cwd=str(tmp_path), env=environment)
+
+
+@pytest.mark.parametrize("package", [maxent, observables, solvers])
+def test_the_reference_has_every_public_name(package):
+    text = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    assert [name for name in package.__all__ if not re.search(rf"`{name}\b", text)] == []

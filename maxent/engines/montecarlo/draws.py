@@ -8,6 +8,7 @@ import numpy as np
 
 from maxent.engines.montecarlo.chains.chain import Chain
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
+from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.parallel import branched, each_chain
 from maxent.engines.montecarlo.chains.sampler import new_chain
 from maxent.engines.montecarlo.chains.settings import SPACING
@@ -52,7 +53,7 @@ class Drawer:
             shares = [len(part) for part in np.array_split(range(total), len(ready)) if len(part)]
             chains = [branched(ready[i], rng) for i in rng.permutation(len(ready))[: len(shares)]]
             sweeps = SPACING.sweeps(state.tau_int)
-            task = partial(_share, take, shares, sweeps, rng.spawn(len(shares)))
+            task = partial(_share, self.hamiltonian, take, shares, sweeps, rng.spawn(len(shares)))
             drawn += each_chain(task, chains, total * sweeps * ready[0].sweep / len(ready))
         # Within a phase, draws keep their order, so that what correlation is left can be seen.
         order = np.argsort(rng.permutation(np.repeat(range(len(totals)), totals)), kind="stable")
@@ -60,6 +61,14 @@ class Drawer:
 
 
 def _share(
-    take: Callable[..., Any], shares: list[int], sweeps: float, rngs: Any, index: int, chain: Chain
+    hamiltonian: Hamiltonian,
+    take: Callable[..., Any],
+    shares: list[int],
+    sweeps: float,
+    rngs: Any,
+    index: int,
+    chain: Chain,
 ) -> Any:
+    """Every call starts from the same few complexes, so the first draw is twice as far from them."""
+    chain.run(hamiltonian, 1, sweeps)
     return take(chain, shares[index], sweeps, rngs[index])
