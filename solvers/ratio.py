@@ -51,6 +51,18 @@ class Point:
         directions[self.free] = root @ vectors
         return shares, directions
 
+    @cached_property
+    def blind(self) -> np.ndarray:
+        """Rows that span the directions without information. Each ends in a 1, where the others have 0."""
+        shares, directions = self.spectrum
+        sd, rows = np.sqrt(np.diag(self.whole.covariance)), directions[:, shares <= FLAT].T.copy()
+        for place, row in enumerate(rows):
+            row *= abs(row) * sd > 1e-6 * (abs(row) * sd).max()
+            row /= row[last := np.flatnonzero(row)[-1]]
+            others = np.arange(len(rows)) != place
+            rows[others] -= np.outer(rows[others, last], row)
+        return rows * (abs(rows) * sd > 1e-6 * (abs(rows) * sd).max(axis=1, keepdims=True, initial=0))
+
     def move(self, least_share: float = FLAT) -> tuple[np.ndarray, float]:
         """Newton's step, turned uphill where the curvature is wrong; and its length in standard errors."""
         shares, directions = self.spectrum

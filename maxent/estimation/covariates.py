@@ -4,10 +4,16 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_hashable
 
 from observables.complexes.complex import Complex
 from observables.errors import InputError, require
-from observables.terms.interaction import OWN_COVARIATES
+from observables.terms.interaction import OWN_COVARIATES, is_number
+
+
+def keys_of(data: Any) -> list[Hashable] | None:
+    """Of a mapping of complexes, or of the list that `read(by=)` gives."""
+    return [*data.keys()] if isinstance(data, Mapping | list) and hasattr(data, "keys") else None
 
 
 def with_covariates(
@@ -42,10 +48,39 @@ def _table(covariates: Any, keys: Sequence[Hashable] | None) -> pd.DataFrame:
         raise InputError(
             f"the covariate {name!r} is always there, from the number of vertices; rename that column"
         )
-    # A plain count of rows is no set of keys, unless the complexes' own keys are those numbers.
-    is_counted = table.index.equals(pd.RangeIndex(len(table)))
-    if keys is not None and (not is_counted or set(keys) == set(table.index)):
-        for key in (key for key in keys if key not in table.index):
-            raise InputError(f"the covariates have no row for the complex {key!r}")
-        table = table.loc[[*keys]]
-    return table
+    for name in table.columns[table.columns.duplicated()]:
+        raise InputError(f"the covariates have two columns called {name!r}")
+    table = table if keys is None else _by_key(table, keys)
+    return pd.DataFrame({name: _checked(name, column) for name, column in table.items()})
+
+
+def _by_key(table: pd.DataFrame, keys: Sequence[Hashable]) -> pd.DataFrame:
+    """A plain count of rows is no set of keys, but a column may then hold them."""
+    if table.index.equals(pd.RangeIndex(len(table))):
+        columns = [
+            table.index,
+            *(pd.Index(column) for _, column in table.items() if all(map(is_hashable, column))),
+        ]
+        holding = [each for each in columns if each.is_unique and set(keys) <= set(each)]
+        if not holding:
+            return table
+        if any(not each.equals(holding[0]) for each in holding):
+            raise InputError(
+                "the covariates' row numbers and columns could each be the complexes' keys; use set_index"
+            )
+        table = table.set_axis(holding[0])
+    for key in (key for key in keys if key not in table.index):
+        raise InputError(f"the covariates have no row for the complex {key!r}")
+    return table.loc[[*keys]]
+
+
+def _checked(name: Hashable, column: pd.Series) -> pd.Series:
+    """A categorical column is levels, even if they look like numbers."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.rename_categories(str)
+    kinds = {is_number(each) if is_hashable(each) else None for each in column.dropna()}
+    if len(kinds) > 1 or None in kinds:
+        raise InputError(
+            f"the covariate {name!r} must be all numbers or all text; it has {column.head(8).tolist()}"
+        )
+    return column

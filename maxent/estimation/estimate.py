@@ -40,6 +40,8 @@ class Estimate:
     """To be taken from θ where there are vertex parameters: NaN if it is unknown, and 0 without them."""
     idle: np.ndarray
     """Counts that are 0 because nothing could have added to them, such as a vertex with no candidate."""
+    blind: np.ndarray = np.zeros((0, 0))
+    """A row for each direction of θ on which data with missing simplices say nothing."""
     mean: np.ndarray
     offsets: dict[str, float]
     """What each of the three totals has besides the ln Z of the laws, as their engines hold them."""

@@ -17,6 +17,8 @@ import numpy as np
 
 from maxent import work
 from maxent.engines.choice import choose_engine
+from maxent.engines.independent.bias import bias_and_contrast
+from maxent.engines.independent.engine import IndependentEngine
 from maxent.engines.interface import Engine, Law, Solved, Trace
 from maxent.estimation.estimate import SolvedEstimate
 from maxent.models.model import Model
@@ -178,17 +180,17 @@ class _Ratio:
         return [*(means * ~vanishing)], self.base.laws[0].theta + share * move
 
     def solved(self, point: Point) -> _SolvedWithGaps:
-        (shares, directions), solution = point.spectrum, self.base.solution
-        if shares.min(initial=1) < -FLAT:
+        if point.spectrum[0].min(initial=1) < -FLAT:
             raise ConvergenceError(
                 "the likelihood of what was seen has a saddle here, and no higher point was found"
             )
         if not self.is_exact:
             _require_informed(point, self.base.laws[0].model)
-        is_flat = shares <= FLAT
-        scaled = abs(directions[:, is_flat]) * np.sqrt(np.diag(point.whole.covariance))[:, None]
-        free = np.setdiff1d(solution.free, np.flatnonzero((scaled > 1e-4).any(axis=1)))
-        covariance = directions[:, ~is_flat] / shares[~is_flat] @ directions[:, ~is_flat].T
+        blind, solution = point.blind, self.base.solution
+        if len(blind):
+            point = self._pinned(point)
+        (shares, directions), free = point.spectrum, point.free
+        covariance = directions / shares @ directions.T
         solution = replace(
             solution,
             finite_theta=solution.finite_theta + point.step,
@@ -206,8 +208,20 @@ class _Ratio:
             point.seen.mean,
             sum((case.x for case in self.cases if not case.engine), self.origin),
             covariance,
-            int(is_flat.sum()),
+            blind,
         )
+
+    def _pinned(self, point: Point) -> Point:
+        """The same likelihood with θ = 0 on the last component of each direction that it ignores."""
+        step, theta, free = point.step, self.base.solution.finite_theta, point.free
+        for direction in point.blind:
+            last = np.flatnonzero(direction)[-1]
+            step, free = step - (theta + step)[last] * direction, free[free != last]
+        found, away = ascended(lambda step: replace(self.at(step), free=free), step)
+        if away is not None or found.value < point.value - 1e-8 or len(found.blind):
+            name = self.base.laws[0].model.stats.names[last]
+            raise ConvergenceError(f"what was seen cannot tell {name} from the other terms; leave it out")
+        return found
 
 
 def _require_informed(point: Point, model: Model) -> None:
@@ -230,8 +244,8 @@ class _SolvedWithGaps(Solved):
     complete: np.ndarray
     """The statistics of the others."""
     covariance: np.ndarray
-    flat: int
-    """How many directions of θ the likelihood ignores."""
+    blind: np.ndarray
+    """A row for each direction of θ that the likelihood ignores."""
 
     @property
     def may_have_phases(self) -> bool:
@@ -258,7 +272,12 @@ class _SolvedWithGaps(Solved):
         return self.base.traces()
 
     def bias_and_contrast(self, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-        return self.base.bias_and_contrast(sizes)
+        """For independent simplices, the bias is a sum over candidates, from which the missing ones are taken."""
+        if not all(IndependentEngine.suits(law.model) and law.method == "exact" for law in self.laws):
+            return None
+        parts: list[Any] = [*zip(self.copies, self.laws, strict=True), *((-1, law) for law in self.seen)]
+        each = [copies * bias_and_contrast(law.sums.family, self.solution, sizes)[0] for copies, law in parts]
+        return np.sum(each, axis=0), 0.0 * sizes
 
 
 class GapEstimate(SolvedEstimate):
@@ -270,7 +289,8 @@ class GapEstimate(SolvedEstimate):
         basis = problem.model.basis
         target = basis.outer(solved.target, sum(problem.copies)) if basis else solved.target
         super().__init__(replace(problem, target=target), solved)
-        self.parameters -= solved.flat
+        self.parameters -= len(solved.blind)
+        self.blind = np.reshape([*map(problem.model.full_direction, solved.blind)], solved.blind.shape)
         if any(law.method != "exact" for law in solved.seen):
             self.method += "; chains for the missing simplices"
 
@@ -292,5 +312,5 @@ class GapEstimate(SolvedEstimate):
         lost = np.setdiff1d(self._solved.base.solution.free, self._solved.solution.free)
         names = ", ".join(self.stats.names[lost[:4]]) + f" and {len(lost) - 4:,} more" * (len(lost) > 4)
         return super().notes + [
-            f"What was seen cannot determine θ for {names}, which is shown as NaN."
+            f"What was seen cannot determine θ for {names}, which is shown as NaN. The rest take that as 0."
         ] * bool(len(lost))

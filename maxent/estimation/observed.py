@@ -3,19 +3,21 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from maxent.engines.independent.engine import is_independent
-from maxent.estimation.covariates import with_covariates
+from maxent.estimation.covariates import keys_of, with_covariates
 from maxent.models.model import Model
 from maxent.models.problem import Group, Problem
 from maxent.spaces.completions import completions, seen
 from maxent.spaces.space import Space, checked
 from observables.complexes.complex import Complex
 from observables.complexes.conversion import library_of
+from observables.complexes.groups import Groups
 from observables.complexes.labels import label_array, number, overlaid
 from observables.errors import InputError, is_collection, require
 from observables.terms.statistics import Statistics
@@ -42,7 +44,7 @@ class Observed:
             else None
         )
         complexes = _with_missing(complexes_of(data, needed), missing, _is_one(data))
-        complexes = with_covariates(complexes, covariates, [*data] if isinstance(data, Mapping) else None)
+        complexes = with_covariates(complexes, covariates, keys_of(data))
         if space is None:
             complexes = with_shared_levels(complexes)
             top = max(max(c.dim for c in complexes) if term.reads is None else term.reads for term in terms)
@@ -156,6 +158,8 @@ def _with_missing(complexes: list[Complex], missing: Any, is_one: bool) -> list[
     lists = [missing] if is_one else [() if each is None else each for each in missing]
     rule = f"missing must have a list of simplices for each of the {len(complexes):,} complexes"
     require(len(lists) == len(complexes) and all(map(is_collection, lists)), rule, missing)
+    lists = [[*own] for own in lists]
+    require(is_one or all(map(is_collection, chain(*lists))), rule, missing)
     return [c.with_missing([*c.missing, *own]) for c, own in zip(complexes, lists, strict=True)]
 
 
@@ -167,6 +171,8 @@ def complexes_of(data: Any, max_dim: int | None) -> list[Complex]:
     """One complex or several, ours or another library's, which are closed only as far as `max_dim`."""
     if _is_one(data):
         data = [data]
+    if isinstance(data, Groups):
+        raise InputError("fit takes a Complex, not the records behind one; pass groups.complex()")
     if isinstance(data, str) or not isinstance(data, Iterable):
         raise InputError(f"fit takes a Complex or a list of them; got {data!r}. Open a file with maxent.read")
     complexes = list(data.values() if isinstance(data, Mapping) else data)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent.estimation.covariates import with_covariates
+from maxent.estimation.covariates import keys_of, with_covariates
 from maxent.estimation.observed import Observed, complexes_of, with_shared_levels
 from maxent.spaces.space import Space
 from observables.complexes.complex import Complex
@@ -45,7 +45,9 @@ def observed_steps(data: Any, terms: Terms, covariates: Any) -> tuple[Observed, 
         raise InputError("fit_transitions takes two or more complexes, in the order of time")
     top = max(1, *(max(c.dim for c in complexes) if dim is None else dim for dim in reads))
     complexes = aligned([c.skeleton(top) for c in complexes])
-    starts = with_shared_levels(with_covariates(complexes[:-1], covariates, None, "steps"))
+    starts = with_shared_levels(
+        with_covariates(complexes[:-1], covariates, (keys := keys_of(data)) and keys[:-1], "steps")
+    )
     formed = [*map(union, starts, complexes[1:])]
     return (
         Observed(formed, [formation_space(earlier, top) for earlier in starts]),

@@ -37,7 +37,7 @@ class SavedEstimate(Estimate):
     def __init__(self, problem: Problem, laws: list[Law], record: dict[str, Any]) -> None:
         self.problem, self.laws = problem, laws
         for name, value in schema.attributes(
-            schema.ESTIMATE + schema.TOTALS + schema.OFFSETS, record
+            schema.ESTIMATE + schema.TOTALS + schema.OFFSETS + schema.GAPS, record
         ).items():
             setattr(self, name, value)
 

@@ -138,7 +138,7 @@ def _read(
 
 def _checked(given: dict[str, Any]) -> Options:
     for name in given.keys() - (vars(Options()).keys() - {"in_full", "counted"}):
-        raise TypeError(f"read_groups() got an unexpected keyword argument {name!r}")
+        raise InputError(f"there is no option {name}=; read_groups takes the options of read")
     options = Options(**given)
     one_of(options.format, "format", FORMATS)
     yes_or_no(options.header, "header")

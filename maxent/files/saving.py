@@ -124,8 +124,11 @@ def _estimate(estimate: Estimate) -> dict[str, Any]:
             "chains": chains,
         }
         | ({} if estimate.problem.held is None else {"fixed": estimate.problem.held})
-        | ({"seen": Problem.of_data(estimate.problem.groups).target} if estimate.problem.has_gaps else {})
     )
+    if estimate.problem.has_gaps:
+        saved |= schema.written(schema.GAPS, estimate) | {
+            "seen": Problem.of_data(estimate.problem.groups).target
+        }
     if model.basis is None:
         return saved
     # Chains go with their coordinates, so that a reader which knows no basis cannot misread them.

@@ -100,6 +100,9 @@ INTEGRATED = (
 DEFERRED = (Field("energy_error", "energy_error", number),)
 """Of one whose ln Z is known, and of one whose ln Z is yet to be found."""
 
+GAPS = (Field("blind", "blind", floats),)
+"""Of an `Estimate` from data with missing simplices."""
+
 RESTART = (
     Field("records", "records", floats),
     Field("memory", "tau_int", float),

@@ -15,11 +15,14 @@ from maxent.ensembles.ensemble import Ensemble
 from maxent.ensembles.layered import FittedLayer, Layered
 from maxent.estimation.result import Result
 from maxent.spaces.space import Space
+from observables.complexes.filling import face_positions
 from observables.complexes.labels import label_array
 from observables.complexes.rows import VERTEX, locate, no_rows, unique_rows
 from observables.complexes.sets import joined, supported
 from observables.errors import InputError, is_collection, require
 from observables.terms.indicators import presence
+from observables.terms.statistics import Statistics
+from observables.terms.term import Frame
 
 _RULE = "predict takes a list of simplices, such as [(1, 2), (1, 2, 3)]"
 
@@ -33,8 +36,9 @@ def predict(fit: Result, simplices: Iterable[Iterable[Hashable]] | None, seed: w
     if fit.observed and fit.observed.has_gaps and len(fit.spaces) == 1:
         known = {frozenset(simplex): chance for simplex, chance in _missing(fit, seed).items()}
     chances = np.array([known.get(frozenset(simplex), np.nan) for simplex in listed])
-    for position in np.flatnonzero(np.isnan(chances)).tolist():
-        by_dim[len(listed[position]) - 1].append(position)
+    for position, simplex in enumerate(listed):
+        if frozenset(simplex) not in known:
+            by_dim[len(simplex) - 1].append(position)
     for dim, positions in by_dim.items():
         layers = list(fit.layers or [dim])
         estimate = fit.estimates[layers.index(dim) if dim in layers else 0 if dim < layers[0] else -1]
@@ -56,7 +60,7 @@ def _missing(fit: Result, seed: work.Seed) -> pd.Series:
     if not (fit.observed and fit.observed.has_gaps):
         raise InputError(f"no simplex is missing, so {_RULE}")
     found = []
-    for c, ensemble in zip(fit.observed.complexes, fit.completions, strict=True):
+    for c, whole, ensemble in zip(fit.observed.complexes, fit.spaces, fit.completions, strict=True):
         space = ensemble.space
         layers = [
             joined(c.missing_rows(dim), space.bounds.listed.get(dim, no_rows(dim)), space.n)
@@ -65,12 +69,34 @@ def _missing(fit: Result, seed: work.Seed) -> pd.Series:
             )
         ]
         chances = np.concatenate([_chances(ensemble, rows, seed) for rows in layers])
+        chances[np.concatenate(_undetermined(fit, space, whole.frame, layers))] = np.nan
         found.append(_series(chances, [simplex for rows in layers for simplex in c.named(rows)]))
     return (
         found[0]
         if len(found) == 1
         else pd.concat(found, keys=range(len(found)), names=["complex", "simplex"])
     )
+
+
+def _undetermined(fit: Result, space: Space, frame: Frame, layers: list[np.ndarray]) -> list[np.ndarray]:
+    """Which of these rows, from the edges up, are unknown and have a chance that rests on an undetermined θ."""
+    found = [np.zeros(len(rows), bool) for rows in layers]
+    for estimate in fit.estimates:
+        idle = np.arange(estimate.stats.size) == np.flatnonzero(estimate.idle)[:, None]
+        if len(directions := np.array([*estimate.blind, *idle], float)):
+            stats = Statistics.of(estimate.stats.terms, frame)
+            is_weighed = stats.by_component(
+                lambda each: any(not part.boundary for part in each.weights or ())
+            )
+            for own, rows in zip(found, layers, strict=True):
+                weights = stats.weight_matrix(frame.numbered(space.base, rows))
+                own |= (abs(weights @ directions.T) > 1e-6).any(axis=1) | directions[:, ~is_weighed].any()
+    for place, rows in enumerate(layers):
+        if place:
+            doubtful = layers[place - 1][found[place - 1]]
+            found[place] |= (face_positions(doubtful, rows, space.n) >= 0).any(axis=1)
+        found[place] &= locate(space.bounds.listed.get(place + 1, rows[:0]), rows, space.n) >= 0
+    return found
 
 
 def _checked(simplex: Iterable[Hashable]) -> tuple[Hashable, ...]:

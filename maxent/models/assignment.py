@@ -80,7 +80,8 @@ def _place(stats: Statistics, key: Any) -> np.ndarray:
     wanted = () if is_component else as_terms(key).terms
     named = (stats.names == key) if is_component else np.zeros(stats.size, bool)
     for term, statistic, place in stats:
-        named[place] |= term in wanted
+        is_level = any(term.name.startswith(f"{each.name[:-1]}, level=") for each in wanted)
+        named[place] |= term in wanted or is_level
         if statistic.decay is not None and named[place].any():
             raise InputError(
                 f"{term.name} cannot be fixed while its decay is estimated; without estimate=True, α is as given"

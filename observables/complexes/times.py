@@ -11,6 +11,7 @@ import pandas as pd
 from observables.errors import InputError, require
 
 _DAY = 86_400
+_OFFSET = r":\d\d[.\d]* ?[+-](?!00:?00)[\d:]+$"  # a zone other than UTC
 
 
 def parsed(values: Any) -> np.ndarray:
@@ -28,7 +29,8 @@ def parsed(values: Any) -> np.ndarray:
         if series.dtype.kind != "M" and np.isfinite((numbers := _numbers(distinct)).astype(float)).all():
             return numbers[codes]
         if not (dates := _dates(distinct)).hasnans:
-            return dates.to_numpy()[codes]
+            is_local = distinct.astype(str).str.contains(_OFFSET).any()
+            return dates.to_numpy().view(np.dtype(dates.dtype.str, metadata={"is_local": is_local}))[codes]
     return series.to_numpy(object)
 
 
@@ -66,6 +68,9 @@ def moment(value: Any, times: np.ndarray) -> Any:
         require(
             found is not pd.NaT, 'the times are dates, so until must be one, as in "2024-01-31 09:30"', value
         )
+        if (times.dtype.metadata or {}).get("is_local") and not isinstance(value, np.datetime64):
+            rule = 'the times have a zone, so until needs one too, as in "2024-01-31 09:30+01:00"'
+            require(pd.Timestamp(value).tzinfo is not None, rule, value)
         return found.to_datetime64()
     found = _numbers([value])[0] if isinstance(value, str | Real) else np.nan
     require(not np.isnan(found), "the times are numbers, so until must be one", value)
@@ -87,7 +92,13 @@ def windows(times: np.ndarray, window: Any) -> tuple[np.ndarray, np.ndarray]:
     if times.dtype.kind == "M" and has_unit:
         with suppress(ValueError):
             length = pd.Timedelta(window).total_seconds()
-    if not isinstance(length, Real) or isinstance(length, np.timedelta64) or not 0 < float(length) < np.inf:
+    elif has_unit:
+        raise InputError(f"the times are plain numbers, so window must be one, in their unit; got {window!r}")
+    if (
+        not isinstance(length, Real)
+        or isinstance(length, np.timedelta64 | bool)
+        or not 0 < float(length) < np.inf
+    ):
         raise InputError(f"window must be a positive length of time; got {window!r}")
     seconds = float(length)
     places = np.floor((elapsed(times) / seconds).round(9))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, islice
 from math import comb
 from typing import Any, NamedTuple
 
@@ -204,6 +204,8 @@ def weighted(
     whole_number(d, "the dimension in weighted()")
     title = name or f"weighted({getattr(w, '__name__', 'w')}, {d})"
     listed = {} if callable(w) else _by_simplex(w, d, title)
+    if callable(w) and isinstance(w, Mapping):  # counts of records, which may know other vertices too
+        _by_simplex(dict(islice(w.items(), 1)), d, title)
     members = label_array(vertex for simplex in listed for vertex in simplex)
 
     def weigh(simplex: Simplex) -> float:

@@ -54,20 +54,24 @@ def _interaction(name: str, term: Term, level: Hashable) -> Term:
         )
 
     def by_level(frames: list[Frame]) -> list[Term]:
+        inner = Terms((term,)).by_level(frames)
+        return [_interaction(name, each, own) for each in inner for own in levels(frames)]
+
+    def levels(frames: list[Frame]) -> list[Hashable]:
         values = pd.Series([_covariate(each, name, title) for each in frames if name not in OWN_COVARIATES])
         if level is not None and not (values == level).any():
             raise InputError(f"{title}: no complex has that level; they have {[*values.unique()[:8]]}")
-        if level is not None or all(map(_is_number, values)):
-            return [built]
-        levels = [
+        if level is not None or all(map(is_number, values)):
+            return [level]
+        known = [
             each
             for each in pd.Categorical(frames[0].attribute(name, title)).categories
             if each in set(values)
         ]
-        return [_interaction(name, term, each) for each in levels[1:] or levels]
+        return known[1:] or known
 
     by_layer = term.by_layer
-    built = replace(
+    return replace(
         term,
         name=title,
         expand=expand,
@@ -75,14 +79,13 @@ def _interaction(name: str, term: Term, level: Hashable) -> Term:
         by_level=by_level,
         covariates=(name, *term.covariates),
     )
-    return built
 
 
 def _inner(component: str, term: Term) -> str:
     return component[len(term.name) + 1 : -1] if component.startswith(f"{term.name}[") else component
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return isinstance(value, Real | np.bool_)
 
 
@@ -104,8 +107,8 @@ def _value(frame: Frame, name: str, level: Hashable, title: str) -> float:
     value = _covariate(frame, name, title)
     if level is not None:
         return float(value == level)
-    if not _is_number(value) or not np.isfinite(value):
-        raise InputError(
-            f"{title} needs a finite number, but a complex has {value!r}; name a level with level="
-        )
+    if is_number(value) and not np.isfinite(value):
+        raise InputError(f"{title} needs a finite number, but a complex has {value}")
+    if not is_number(value):
+        raise InputError(f"{title} needs a number, but a complex has {value!r}; name a level with level=")
     return float(value)

@@ -238,14 +238,14 @@ class Term:
             raise InputError(f"{self.name} can only be multiplied by a finite number; got {factor!r}")
         if self.at_decay:
             raise InputError(f"{self.name} cannot be multiplied; its θ sets the scale")
-        scale = float(factor)
+        scale, by_level = float(factor), self.by_level
         name = f"{scale:.15g} * {self.name}"
         return replace(
             self,
             name=name,
             expand=lambda frame: self.expand(frame).scaled(scale),
             by_layer=None,
-            by_level=None,
+            by_level=by_level and (lambda frames: [scale * each for each in by_level(frames)]),
         )
 
     __rmul__ = __mul__

@@ -120,3 +120,15 @@ def test_description():
 def test_mistakes(mistake, message):
     with pytest.raises(InputError, match=message):
         mistake()
+
+
+def test_a_cutoff_needs_a_zone_if_the_times_have_one():
+    groups = Groups([(1, 2), (2, 3)], ["2024-01-01T23:30:00-05:00", "2024-01-02T01:00:00-05:00"])
+    assert len(groups.until("2024-01-01 23:45-05:00")) == len(groups.until(groups.times[0])) == 1
+    with pytest.raises(InputError, match="needs one too"):
+        groups.until("2024-01-01 23:45")
+
+
+def test_counts_of_another_dimension_are_no_weights():
+    with pytest.raises(InputError, match="must have 2 vertices"):
+        obs.weighted(Groups([(1, 2, 3)]).counts(2))

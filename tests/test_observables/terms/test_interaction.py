@@ -59,3 +59,24 @@ def test_mistakes():
     ]:
         with pytest.raises(InputError, match=words):
             maxent.fit(POOLED, 'f(1) + interact("place", f(1))', covariates=table)
+
+
+def test_rows_are_joined_on_the_keys_of_a_file(tmp_path):
+    (tmp_path / "homes.csv").write_text("home,source,target\nb,1,2\nb,2,3\nb,3,4\nb,1,3\na,1,2\na,3,4\n")
+    homes, table = (
+        maxent.read(tmp_path / "homes.csv", by="home"),
+        pd.DataFrame({"home": ["b", "a"], "w": [1, 0]}),
+    )
+    for own in (table, table.set_index("home"), table.set_index("home").iloc[::-1]):
+        fit = maxent.fit(homes, 'f(1) + interact("w", f(1))', covariates=own)
+        np.testing.assert_allclose(fit.theta, np.log([2, 1 / 4]))
+
+
+def test_levels_in_scaled_nested_and_fixed_terms():
+    table = TABLE.assign(kind=pd.Categorical([0, 1, 2] * 12))
+    terms = 'f(1) + 2 * interact("kind", f(1)) + interact("n", interact("place", f(1)))'
+    assert len(maxent.fit(POOLED, terms, covariates=table).theta) == 5
+    held = maxent.fit(
+        POOLED, 'f(1) + interact("place", f(1))', covariates=table, fixed={'interact("place", f(1))': 0}
+    )
+    assert held.theta.tolist() == pytest.approx([maxent.fit(POOLED, "f(1)").theta.item(), 0, 0])
