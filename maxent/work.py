@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
 
+from maxent import workers
 from observables.errors import InputError, TooLargeError, require, yes_or_no
 
 T = TypeVar("T")
@@ -186,29 +188,35 @@ def tracked(items: Iterable[T], total: int | None, description: str | None) -> I
         line.covered = covered
 
 
+def n_jobs() -> int:
+    """How many pieces may run at once: the call's choice, or else joblib's, or else every core."""
+    return workers.available(options().get("n_jobs") or workers.configured())
+
+
 def parallel(
-    function: Callable[[Any], T], pieces: Sequence[Any], description: str | None, light: bool = False
+    function: Callable[[Any], T],
+    pieces: Sequence[Any],
+    description: str | None,
+    light: bool = False,
+    cost: float | workers.Rehearsal | None = None,
 ) -> Iterator[T]:
     """function(piece) for each piece, in order, on the active joblib backend.
 
     That is threads by default, since kernels release the GIL. `light` work is mostly Python, which threads slow.
+    Processes get only work that repays them. They judge by `cost`: a piece's seconds, roughly, or a rehearsal to
+    time. Without it, the first pieces are timed.
     """
-    from joblib import Parallel, delayed
-    from joblib.parallel import get_active_backend
+    count, alone = n_jobs() if len(pieces) > 1 else 1, partial(_alone, function, effort())
 
-    n_jobs = options().get("n_jobs", -1)
-    if (
-        n_jobs == 1
-        or len(pieces) < 2
-        or (light and getattr(get_active_backend(prefer="threads")[0], "uses_threads", False))
-    ):
-        return tracked(map(function, pieces), len(pieces), description)
-    run = Parallel(n_jobs, prefer="threads", return_as="generator")
-    calls = [delayed(_alone)(function, piece, effort()) for piece in pieces]
-    return tracked(run(calls), len(pieces), description)
+    def at_home(some: Sequence[Any]) -> Iterator[T]:
+        return map(function, some) if light or count == 1 else workers.on_threads(alone, some, count)
+
+    if count > 1 and workers.are_processes():
+        return tracked(workers.on_processes(alone, pieces, count, cost, at_home), len(pieces), description)
+    return tracked(at_home(pieces), len(pieces), description)
 
 
-def _alone(function: Callable[[Any], T], piece: Any, effort: float) -> T:
+def _alone(function: Callable[[Any], T], effort: float, piece: Any) -> T:
     """A worker inherits no settings."""
     with settings(n_jobs=1, progress=False, effort=effort):
         return function(piece)

@@ -13,6 +13,7 @@ from maxent.engines.interface import Engine, Law, Solved
 from maxent.engines.phases import split_phases
 from maxent.models.model import Face, Model
 from maxent.models.problem import Problem
+from maxent.parcels import Prepared
 from observables.complexes.complex import Complex
 from solvers.families.family import Family, Moments
 
@@ -69,7 +70,7 @@ class SummedEngine(Engine):
         return Solved(*found)
 
 
-class ExactLaw(Law):
+class ExactLaw(Law, Prepared):
     def __init__(self, model: Model, theta: np.ndarray, sums: Sums) -> None:
         super().__init__(model, theta)
         self.sums = sums
@@ -104,7 +105,7 @@ class ExactLaw(Law):
         return float(self.model.penalty(self.mean) + self.model.curvature @ variances)
 
     def __getstate__(self) -> dict[str, Any]:
-        """The sampler holds caches that cannot travel to a worker; it is built again there."""
+        """The sampler is a closure, which a plain pickle cannot hold."""
         return {name: value for name, value in vars(self).items() if name != "_sampler"}
 
     @cached_property

@@ -12,6 +12,7 @@ from maxent.engines.choice import methods
 from maxent.engines.interface import Law
 from maxent.ensembles.sums import exact_distribution, exact_mean
 from maxent.spaces.space import Space
+from maxent.workers import Rehearsal
 from observables.complexes.complex import Complex
 from observables.errors import InputError, TooLargeError, one_of, whole_number
 from observables.terms.statistics import Statistics
@@ -94,9 +95,10 @@ class Distribution(ABC):
             work.require_room(count, bytes_kept(self._draws(1, np.random.default_rng(0), method)[0]))
         sizes = [len(range(count)[part]) for part in work.slices(count, size)]
         shares = list(zip(sizes, rng.spawn(len(sizes)), strict=True))
-        return [
-            each for done in work.parallel(block, shares, "Drawing", light=self.space.n < 30) for each in done
-        ]
+        few = -(-size // 16)  # a whole block is too much to time while the workers wait
+        rehearsal = Rehearsal((few, np.random.default_rng(0)), few / size) if size >= 8 else None
+        blocks = work.parallel(block, shares, "Drawing", light=self.space.n < 30, cost=rehearsal)
+        return [each for done in blocks for each in done]
 
     def log_prob(self, c: Complex) -> float:
         """ln P(c); −inf for a complex on the space's vertices that is not a member."""

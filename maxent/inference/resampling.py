@@ -19,6 +19,9 @@ from observables.complexes.complex import Complex
 from observables.errors import InputError, whole_number
 from solvers.errors import ConvergenceError
 
+_CHAIN_FIT_SECONDS = 1.0
+"""A guess: such a refit may take minutes, too long to time one while the workers wait."""
+
 
 def bootstrap(fit: Result, count: int, rng: np.random.Generator) -> pd.DataFrame:
     """A draw whose refit does not converge gets a row of NaN, and one on the boundary gets ±inf."""
@@ -27,8 +30,12 @@ def bootstrap(fit: Result, count: int, rng: np.random.Generator) -> pd.DataFrame
     def refit(own: np.random.Generator) -> list[np.ndarray]:
         return [_refitted(each, own) for each in estimates]
 
-    light = max(space.n for space in fit.spaces) < 100 and not any(each.is_sampled for each in estimates)
-    rows = work.parallel(refit, work.streams(rng, whole_number(count, "count", 1)), "Refitting", light)
+    streams = work.streams(rng, whole_number(count, "count", 1))
+    for law in (law for each in estimates for law in each.laws):
+        law.draws(1, np.random.default_rng(0))  # builds the sampler once, before work is shared
+    by_chains = any(each.is_sampled for each in estimates)
+    light = max(space.n for space in fit.spaces) < 100 and not by_chains
+    rows = work.parallel(refit, streams, "Refitting", light, _CHAIN_FIT_SECONDS if by_chains else None)
     return pd.DataFrame([fit.in_order(row).to_numpy() for row in rows], columns=fit.stats.names)
 
 

@@ -1,6 +1,6 @@
 """The census of a model of f and φ alone, read off the count tables."""
 
-from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -56,12 +56,14 @@ class Counted(Census):
             [weights[rows] @ counts for rows, counts in zip(self.row_of, self._block_counts, strict=True)]
         )
         labels, attributes = self.space.base.labels, self.space.base.attributes
+        samplers: dict[int, Any] = {}  # unlike a functools cache, this can go to a worker
 
-        @cache
-        def sampler_for(block: int) -> object:
-            own = np.zeros(len(self.kept[block]))
-            own[self.kept[block]] = weights[self.row_of[block]]
-            return self.tables[block].sampler(own)
+        def sampler_for(block: int) -> Any:
+            if block not in samplers:
+                own = np.zeros(len(self.kept[block]))
+                own[self.kept[block]] = weights[self.row_of[block]]
+                samplers[block] = self.tables[block].sampler(own)
+            return samplers[block]
 
         def draw(count: int, rng: np.random.Generator) -> list[Complex]:
             drawn = []
@@ -69,7 +71,7 @@ class Counted(Census):
                 if block == len(self.tables):
                     drawn += [Complex()] * times
                     continue
-                for simplices in sampler_for(block)(times, rng):  # type: ignore[operator]
+                for simplices in sampler_for(block)(times, rng):
                     names = rng.permutation(self.space.n)[: self.tables[block].n].tolist()
                     drawn.append(self.space.completed(_assembled(simplices, names, labels, attributes)))
             return [drawn[i] for i in rng.permutation(count)]

@@ -1,7 +1,6 @@
 """The census of any terms, by visiting every complex, or every shape where labels do not matter."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from observables.terms.counts import f
 from observables.terms.statistics import Statistics
 
 MAX_CELLS = 2**26
+_MOST_BUILT = 1024
 
 
 class Listed(Listing, Census):
@@ -63,7 +63,14 @@ class Listed(Listing, Census):
 def word_sampler(
     layout: Layout, words: np.ndarray, chances: np.ndarray, shapes: Shapes | None = None
 ) -> Draws:
-    build = lru_cache(maxsize=1024)(layout.complex)
+    built: dict[np.uint64, Complex] = {}  # unlike an lru_cache, this can go to a worker
+
+    def build(word: np.uint64) -> Complex:
+        if (c := built.get(word)) is None:
+            if len(built) >= _MOST_BUILT:
+                built.clear()
+            c = built[word] = layout.complex(word)
+        return c
 
     def draw(count: int, rng: np.random.Generator) -> list[Complex]:
         drawn = words[pick(chances, rng, count)]

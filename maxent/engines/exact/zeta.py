@@ -1,10 +1,12 @@
 """Sums over all subcomplexes, or all supercomplexes, of every word in a listing at once."""
 
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
-from maxent.spaces.layout import Layout, mask_totals
+from maxent.spaces.definition import Definition
+from maxent.spaces.layout import Layout, layout_of, mask_totals
 from observables.compiled import kernel
 
 
@@ -13,6 +15,10 @@ class Zeta:
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self.words = layout, layout.words
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The covers can fill a gigabyte. A worker builds its own, once."""
+        return _zeta_on, (self.layout.space,)
 
     @cached_property
     def _covers(self) -> list[np.ndarray]:
@@ -49,6 +55,10 @@ class Zeta:
 
 
 zeta_of = lru_cache(maxsize=2)(Zeta)
+
+
+def _zeta_on(space: Definition) -> Zeta:
+    return zeta_of(layout_of(space))
 
 
 @kernel

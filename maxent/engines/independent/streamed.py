@@ -86,11 +86,9 @@ class Streamed(Choices):
 
     def _runs(self, job: Callable[[Iterator[Logistic]], T]) -> Iterator[T]:
         """The job on each run of blocks, in threads. The runs, and so the sums, do not depend on how many there are."""
-        from joblib import effective_n_jobs
-
         runs = [Streamed(self.makers[each], self.size) for each in work.slices(len(self.makers), _RUN)]
         most = 1 if self.size > _MOST_SHARED else _MOST_THREADS
-        with work.settings(n_jobs=min(effective_n_jobs(work.options().get("n_jobs", -1)), most)):
+        with work.settings(n_jobs=min(work.n_jobs(), most)):
             return work.parallel(lambda run: job(run.blocks()), runs, "Summing over the candidates")
 
     def _total(self, of: Callable[[Logistic], np.ndarray]) -> np.ndarray:

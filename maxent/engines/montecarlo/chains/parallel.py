@@ -14,6 +14,7 @@ from maxent.engines.montecarlo.chains.chain import Chain
 
 T = TypeVar("T")
 _WORTH_A_THREAD = 300_000  # moves
+_MOVE_SECONDS = 5e-8
 
 
 def each_chain(task: Callable[[int, Chain], T], chains: list[Chain], effort: float) -> list[T]:
@@ -21,9 +22,8 @@ def each_chain(task: Callable[[int, Chain], T], chains: list[Chain], effort: flo
     if effort < _WORTH_A_THREAD:
         return [task(*numbered) for numbered in enumerate(chains)]
     work.status()
-    chains[:], results = zip(
-        *work.parallel(partial(_with_chain, task), [*enumerate(chains)], None), strict=True
-    )
+    done = work.parallel(partial(_with_chain, task), [*enumerate(chains)], None, cost=effort * _MOVE_SECONDS)
+    chains[:], results = zip(*done, strict=True)
     return list(results)
 
 
