@@ -15,7 +15,9 @@ import maxent
 
 @cache
 def client():
-    return Client(LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None))
+    return Client(
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    )
 
 
 @contextmanager

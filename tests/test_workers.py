@@ -19,6 +19,7 @@ from maxent.engines.exact.counted import Counted
 from maxent.engines.montecarlo.chains import parallel
 from maxent.spaces.layout import layout_of
 
+LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
 LONG = 60.0
 """A piece's cost that repays any journey."""
 RING = Complex([(i, (i + step) % 14) for i in range(14) for step in (1, 2) if (i + step) % 5])
@@ -28,7 +29,7 @@ SMALL = Complex([(1, 2, 3), (2, 4), (3, 4), (4, 5)])
 @pytest.fixture(scope="module")
 def client():
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
@@ -188,7 +189,7 @@ def test_dask_is_held_to_n_jobs():
         return begun, time.monotonic()
 
     with (
-        Client(processes=False, n_workers=1, threads_per_worker=4, host="127.0.0.1", dashboard_address=None),
+        Client(processes=False, n_workers=1, threads_per_worker=4, **LOOPBACK),
         joblib.parallel_config("dask"),
     ):
         assert work.n_jobs() == 4
