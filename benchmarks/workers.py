@@ -35,16 +35,16 @@ def measured(name, call):
     before = cpu_seconds()
     seconds, result = timed(call)
     parent, *workers = cpu_seconds() - before
-    print(f"  {name:<14}{seconds:>6.2f} s; CPU seconds: {parent:.2f} here, {np.round(workers, 2)} on workers")
+    print(f"  {name:<16}{seconds:>6.2f} s; CPU seconds: {parent:.2f} here, {np.round(workers, 2)} on workers")
     return seconds, result
 
 
 def one_against_two(title, call, count):
     print(title, flush=True)
-    with on_dask(2):
-        measured("a first third", lambda: call(count // 3))  # workers import and compile
+    with on_dask(2):  # each process imports, and JAX compiles for the shapes that it meets
+        measured("warming up", lambda: call(count // 3))
     with on_dask(1):
-        call(2)
+        call(count // 6)
         one, expected = measured("one worker", lambda: call(count))
     with on_dask(2):
         two, found = measured("two workers", lambda: call(count))
@@ -53,13 +53,13 @@ def one_against_two(title, call, count):
 
 def chains():
     fit = maxent.fit(maxent.Complex(nx.karate_club_graph().edges), "f(1) + gw_cofaces(1, 0.25)", seed=1)
-    one_against_two("Bootstrap of a fit by chains", lambda count: fit.bootstrap(count, seed=2), 24)
+    one_against_two("Bootstrap of a fit by chains", lambda count: fit.bootstrap(count, seed=2), 72)
 
 
 def exact():
     graph = nx.barabasi_albert_graph(300, 4, seed=1)
     fit = maxent.fit(maxent.Complex(graph.edges), "degree(1)")
-    one_against_two("Bootstrap of an exact fit", lambda count: fit.bootstrap(count, seed=2), 600)
+    one_against_two("Bootstrap of an exact fit", lambda count: fit.bootstrap(count, seed=2), 900)
 
 
 def sampler():
@@ -67,7 +67,7 @@ def sampler():
     ensemble = maxent.Ensemble(maxent.Space(10, 2), {"f(1)": 0.2, "f(2)": 0.1})
     print("Draws from the count table at n = 10", flush=True)
     measured("the first", ensemble.sample)
-    for count in (200, 5000):
+    for count in (500, 20_000):
 
         def call(count=count):
             return ensemble.simulate("betti(1)", count, seed=1)

@@ -122,6 +122,20 @@ def test_a_worker_is_sent_the_sampler(monkeypatch):
     assert pickle.loads(parcels.packed(ensemble)).sample(5, seed=1) == expected
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Ensemble(Space(5), {"degree(1)": np.linspace(-1, 1, 5), "f(2)": 0.2}),
+        lambda: Ensemble(Space(5, all_vertices=False), {"f(1)": 0.2}),
+        lambda: maxent.fit(SMALL, "f(1) + f(2)", layered=True).ensemble,
+    ],
+)
+def test_other_samplers_can_be_sent(make):
+    ensemble = make()
+    expected = ensemble.sample(20, seed=1)
+    assert pickle.loads(parcels.packed(ensemble)).sample(20, seed=1) == expected
+
+
 def test_kernels_and_transforms_travel_by_name():
     transform = zeta.zeta_of(layout_of(Space(5)))
     transform.below(np.ones(len(transform.words)))

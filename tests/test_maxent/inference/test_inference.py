@@ -162,7 +162,8 @@ def results(n_jobs):
     ]
 
 
-def test_workers_do_not_change_results():
+def test_workers_do_not_change_results(monkeypatch):
+    monkeypatch.setattr("maxent.workers.WORTH_PROCESSES", 0)
     alone = results(1)
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
