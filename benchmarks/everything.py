@@ -31,6 +31,14 @@ TERMS = 'f(1) + match("team", 1) + f(2) + spread("age", 2) + f(3)'
 """
 FITTED = "fit = maxent.fit(c, TERMS, layered=True)"
 SOLVED = "fit = maxent.solve(maxent.Space(k), {'f(1)': 6, 'f(2)': 1.5})"
+GAPS = "gaps = c.simplices(2)[::50] + [(u, v) for u, v in zip(people.index[::20], people.index[2::20])]"
+RECORDS = (
+    "records = maxent.Groups(groups, rng.random(len(groups)), attributes=people); "
+    "pd.DataFrame(groups).add_prefix('member').assign(time=records.times).to_csv('timed.csv', index=False)"
+)
+SERIES = "series = [maxent.Complex([g for g in groups if rng.random() < 0.7], attributes=people) for _ in range(3)]"
+BOTH = "both = maxent.fit_transitions(series, TERMS, TERMS, layered=True)"
+HOMES = "homes = maxent.Delta(k, [0.7, 0.5]).sample(n // 20, seed=1); table = {'x': rng.random(len(homes))}"
 CALLS = [
     ("", "maxent.Complex(groups)"),
     ("", "maxent.write(c, 'c.json')"),
@@ -53,7 +61,27 @@ CALLS = [
     ("", FITTED),
     ("", "maxent.fit(c, 'degree(1) + f(2)', layered=True).summary()"),
     ("", "maxent.fit(c, obs.f(1) + obs.weighted(lambda s: len(s[0]), 2), layered=True)"),
-    (FITTED, "fit.save('f.json'), maxent.load('f.json')"),
+    (FITTED, "str(fit)"),
+    (FITTED, "fit.save('f.json')"),
+    (FITTED + "; fit.save('f.json')", "maxent.load('f.json')"),
+    (FITTED, "fit.report('r.html')"),
+    ("", "maxent.Space.between(c.skeleton(1), c)"),
+    (GAPS, "maxent.fit(c, TERMS, layered=True, missing=gaps)"),
+    (GAPS + "; fit = maxent.fit(c, TERMS, layered=True, missing=gaps)", "fit.predict()"),
+    (RECORDS, "maxent.read_groups('timed.csv')"),
+    (RECORDS, "records.until(0.8), records.split(0.1), records.complex(min_count=2), records.counts(2)"),
+    (RECORDS, "records.simpliciality()"),
+    (RECORDS, "maxent.forecast_closure(records)"),
+    (SERIES, BOTH),
+    (f"{SERIES}; {BOTH}", "str(both), both.simulate(series[0], 3, seed=1)"),
+    (f"{SERIES}; {BOTH}", "both.check(count=20, seed=1)"),
+    (HOMES, "str(maxent.fit(homes, 'f(1) + f(2) + interact(\"x\", f(1))', covariates=table))"),
+    (SOLVED, "maxent.family(fit.space, fit.terms).theta([6, 1.5])"),
+    (
+        "fit = maxent.fit(maxent.Delta(k, [0.7, 0.5]).sample(9, seed=1), 'f(1) + f(2)')",
+        "fit.posterior(seed=1)",
+    ),
+    ("", "maxent.Ensemble(maxent.Space.configuration(c), {}).test(c, 'betti(0)', 19, seed=1)"),
     (FITTED, "fit.predict(c.simplices(2)), fit.intervals()"),
     (FITTED, "fit.ensemble.sample(10, seed=1)"),
     (FITTED, "fit.check(count=20, seed=1)"),
@@ -110,6 +138,7 @@ COMMANDS = [
     "check c.csv --count 20",
     "test c.csv 'betti(1)' --count 49",
     "adjacency c.csv --plot a.png",
+    "forecast c.csv",
     "solve {k} 'f(1)=8' 'f(2)=3'",
     "compare {k} 0.6 0.5",
     "sample {n} --delta 0.001,0.5",

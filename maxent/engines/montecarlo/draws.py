@@ -35,7 +35,10 @@ class Drawer:
                 chain.tune(self.hamiltonian)
 
     def complexes(self, chain: Chain, count: int, sweeps: float, rng: np.random.Generator) -> np.ndarray:
-        drawn, sweeps = np.empty(count, object), max(np.ceil(sweeps), SPACING.least_moves / chain.sweep)
+        drawn, sweeps = (
+            np.empty(count, object),
+            SPACING.of_complexes(sweeps, chain.sweep, self.model.is_small),
+        )
         for place in range(count):
             chain.run(self.hamiltonian, 1, sweeps)
             drawn[place] = self.model.complex(

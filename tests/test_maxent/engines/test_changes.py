@@ -64,6 +64,7 @@ TERMS = (
     + "cliques(4) + cliques(5) + cliques(6) + gw_t_star(0)"
     + 'facets(1) + facets(2) + facets(3) + 2 * facet_match("class")'
     + "gw_t_star(0.4, estimate=True) + gw_s_star(0, estimate=True) + gw_cofaces(2, 1, estimate=True)"
+    + 'interact("log_n", gw_s_star(0.3) + mix("class", 1) + phi(2))'
     + two_stars
     + walks
 )
@@ -73,6 +74,7 @@ SPACES = {
     "any vertices": Space(10, 3, all_vertices=False, attributes=PEOPLE),
     "flag": Space(10, flag=True, attributes=PEOPLE),
     "given": Space.given(FIGURE_2.with_attributes(PEOPLE), 1),
+    "between": Space.between(FIGURE_2.skeleton(2).with_attributes(PEOPLE), None, 3),
 }
 
 

@@ -66,6 +66,12 @@ class Spacing:
     least_moves: float = 500
     """Between two calls from Python; fewer would save nothing beside the cost of one."""
 
+    least_sweeps: float = 4
+
+    def of_complexes(self, sweeps: float, sweep: float, small: bool) -> float:
+        """Whole complexes may be slower than anything that was watched, and where they are few that would show."""
+        return max(np.ceil(sweeps) * (1 + small), self.least_sweeps, self.least_moves / sweep)
+
     def sweeps(self, tau_int: float) -> float:
         """For an exponential decay. A fraction stands for a mixture of the whole numbers on either side."""
         if (decay := (tau_int - 1) / (tau_int + 1)) <= self.correlation:
