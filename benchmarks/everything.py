@@ -31,7 +31,7 @@ TERMS = 'f(1) + match("team", 1) + f(2) + spread("age", 2) + f(3)'
 """
 FITTED = "fit = maxent.fit(c, TERMS, layered=True)"
 SOLVED = "fit = maxent.solve(maxent.Space(k), {'f(1)': 6, 'f(2)': 1.5})"
-GAPS = "gaps = c.simplices(2)[::50] + [(u, v) for u, v in zip(people.index[::20], people.index[2::20])]"
+GAPS = "gaps = c.simplices(2)[::50] + [*zip(c.vertices[::20], c.vertices[2::20])]"
 RECORDS = (
     "records = maxent.Groups(groups, rng.random(len(groups)), attributes=people); "
     "pd.DataFrame(groups).add_prefix('member').assign(time=records.times).to_csv('timed.csv', index=False)"

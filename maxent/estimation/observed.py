@@ -13,7 +13,7 @@ from maxent.engines.independent.engine import is_independent
 from maxent.estimation.covariates import keys_of, with_covariates
 from maxent.models.model import Model
 from maxent.models.problem import Group, Problem
-from maxent.spaces.completions import completions, seen
+from maxent.spaces.completions import completions, seen, unseen
 from maxent.spaces.space import Space, checked
 from observables.complexes.complex import Complex
 from observables.complexes.conversion import library_of
@@ -138,8 +138,7 @@ def frame_for(space: Space, c: Complex, layer: int | None) -> Frame:
 
 def _require_separable(c: Complex, space: Space, stats: Statistics) -> None:
     """Only independent simplices can be fitted without knowing all of the skeleton below them."""
-    unknown = [simplex for simplex in c.missing if len(simplex) <= space.max_dim and simplex not in c]
-    if unknown and not is_independent(space, stats):
+    if not is_independent(space, stats) and (unknown := unseen(c, range(1, space.max_dim))):
         raise InputError(
             f"{unknown[0]} is missing, and the layer {stats.terms} depends on the whole skeleton below it. Fit it "
             "without layered=True, or keep to counts and weights in that layer"
@@ -187,13 +186,13 @@ def complexes_of(data: Any, max_dim: int | None) -> list[Complex]:
 def with_shared_levels(complexes: list[Complex]) -> list[Complex]:
     """Pooled complexes get one list of levels for each attribute, so that `mix` has the same components in all."""
     tables = [c.attributes for c in complexes]
-    if len(complexes) == 1 or any(table is None for table in tables):
+    if any(table is None for table in tables) or all(table.equals(tables[0]) for table in tables[1:]):  # type: ignore[union-attr]
         return complexes
     everyone, kinds = pd.concat(tables), {}
     for name, column in everyone.items():
         if not isinstance(column.dtype, pd.CategoricalDtype) and all(map(pd.api.types.is_hashable, column)):
             kinds[name] = pd.CategoricalDtype(
-                pd.Index(number(label_array(column.dropna()))[0], tupleize_cols=False)
+                pd.Index(number(label_array(column.dropna().drop_duplicates()))[0], tupleize_cols=False)
             )
     ends = np.cumsum([c.f(0) for c in complexes])
     everyone = everyone.astype(kinds)

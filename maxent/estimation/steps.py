@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from maxent.estimation.covariates import keys_of, with_covariates
 from maxent.estimation.observed import Observed, complexes_of, with_shared_levels
@@ -65,6 +66,11 @@ def aligned(complexes: Sequence[Complex]) -> list[Complex]:
             raise InputError(
                 f"{simplex} is missing from one of the complexes, and transitions need them whole"
             )
+    first, table = complexes[0], complexes[0].attributes
+    if first.dim >= 0 and all(
+        np.array_equal(c.labels, first.labels) and _same(c.attributes, table) for c in complexes
+    ):
+        return [*complexes]
     everyone = Complex((), np.concatenate([c.labels for c in complexes])).labels
     if not len(everyone):
         raise InputError("the complexes have no vertex")
@@ -75,3 +81,7 @@ def aligned(complexes: Sequence[Complex]) -> list[Complex]:
         .with_attributes(overlaid([*tables[place::-1], *tables[place:]], everyone))
         for place, c in enumerate(complexes)
     ]
+
+
+def _same(first: pd.DataFrame | None, second: pd.DataFrame | None) -> bool:
+    return second is None if first is None else first.equals(second)

@@ -15,7 +15,8 @@ from maxent.estimation.estimate import Estimate
 from maxent.estimation.observed import Observed
 from maxent.files import schema
 from maxent.files.formats.hif import parsed_json
-from maxent.files.schema import FORMAT, VERSION, digest
+from maxent.files.plain import uncollected
+from maxent.files.schema import FORMAT, VERSION, canonical, digest
 from maxent.files.text import text_of
 from maxent.models.basis import Basis
 from maxent.models.conditioning import Step
@@ -42,6 +43,7 @@ class SavedEstimate(Estimate):
             setattr(self, name, value)
 
 
+@uncollected()
 def saved_parts(path: str | PathLike[str], terms: Any) -> list[tuple[Any, ...]]:
     """The arguments of each `Result` that was saved: one, or formation and persistence."""
     try:
@@ -53,7 +55,7 @@ def saved_parts(path: str | PathLike[str], terms: Any) -> list[tuple[Any, ...]]:
                 f"it has format version {document.get('version')!r}, and this release reads up to {VERSION}; "
                 "upgrade simplicial-maxent"
             )
-        if digest(document.get("fit")) != document.get("sha256"):
+        if digest(canonical(document.get("fit"))) != document.get("sha256"):
             raise InputError("it was damaged or edited after it was saved: its checksum does not match")
         bodies = document["fit"] if isinstance(document["fit"], list) else [document["fit"]]
         return [_fit(each, _by_name(terms)) for each in bodies]
@@ -178,12 +180,13 @@ def _estimate(problem: Problem, saved: dict[str, Any]) -> Estimate:
 
 
 def _law(model: Model, theta: np.ndarray, chains: dict[str, Any] | None) -> Law:
+    if chains is None:
+        return choose_engine(model, "exact").law(theta)
+
     from maxent.engines.montecarlo.draws import PhaseState
     from maxent.engines.montecarlo.law import SavedChainLaw
     from maxent.engines.montecarlo.restart import Restart
 
-    if chains is None:
-        return choose_engine(model, "exact").law(theta)
     states = [PhaseState(**schema.attributes(schema.PHASE, each)) for each in chains["starts"]]
     numbers = schema.attributes(schema.CHAINS + schema.INTEGRATED + schema.DEFERRED, chains)
     if "restart" in chains:

@@ -1,7 +1,22 @@
 """Arrays and tables as JSON's own kinds of value."""
 
+import gc
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """A list per simplex sets off Python's collector again and again, which would take most of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def plain(value: Any) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from os import PathLike
 from typing import Any
@@ -17,8 +18,8 @@ from maxent.engines.montecarlo.engine import MonteCarloEngine
 from maxent.estimation.estimate import Estimate
 from maxent.estimation.result import Result
 from maxent.files import schema
-from maxent.files.plain import plain
-from maxent.files.schema import FORMAT, VERSION, digest
+from maxent.files.plain import plain, uncollected
+from maxent.files.schema import FORMAT, VERSION, canonical, digest
 from maxent.models.problem import Problem
 from maxent.spaces.space import Space
 from observables.complexes.complex import Complex
@@ -26,22 +27,27 @@ from observables.errors import InputError
 
 
 def save(fits: Sequence[Result], path: str | PathLike[str]) -> None:
-    bodies = [*map(_body, fits)]
-    body, is_new = (bodies, True) if len(fits) > 1 else (bodies[0], _is_new(fits[0]))
-    versions = {name: version(name) for name in ("simplicial-maxent", "numpy", "numba", "jax")}
-    try:
-        document = {
-            "format": FORMAT,
-            "version": VERSION if is_new else 1,  # older releases can open what needs nothing new
-            "versions": versions,
-            "sha256": digest(body),
-            "fit": body,
-        }
-    except TypeError as error:
-        raise InputError(
-            f"labels and attributes must be numbers, text or tuples of them to be saved: {error}"
-        ) from None
-    save_bytes(path, json.dumps(document, allow_nan=False).encode() + b"\n")
+    with uncollected():
+        bodies = [*map(_body, fits)]
+        try:
+            text = canonical(bodies if len(fits) > 1 else bodies[0])
+        except TypeError as error:
+            raise InputError(
+                f"labels and attributes must be numbers, text or tuples of them to be saved: {error}"
+            ) from None
+        del bodies  # before the collector wakes to find them
+    head = {
+        "format": FORMAT,
+        "version": VERSION if len(fits) > 1 or _is_new(fits[0]) else 1,  # older releases can open the rest
+        "versions": _versions(),
+        "sha256": digest(text),
+    }
+    save_bytes(path, f'{json.dumps(head)[:-1]}, "fit": {text}}}\n'.encode())
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in ("simplicial-maxent", "numpy", "numba", "jax")}
 
 
 def _is_new(fit: Result) -> bool:

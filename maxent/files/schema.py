@@ -141,5 +141,9 @@ def attributes(fields: tuple[Field, ...], record: dict[str, Any]) -> dict[str, A
     return {attribute: read(record[key]) for key, attribute, read, _ in fields if key in record}
 
 
-def digest(body: Any) -> str:
-    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
+def canonical(body: Any) -> str:
+    return json.dumps(body, sort_keys=True, check_circular=False)
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

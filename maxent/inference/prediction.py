@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,7 @@ from maxent.estimation.result import Result
 from maxent.spaces.space import Space
 from observables.complexes.filling import face_positions
 from observables.complexes.labels import label_array
-from observables.complexes.rows import VERTEX, locate, no_rows, unique_rows
+from observables.complexes.rows import VERTEX, faces, locate, no_rows, unique_rows
 from observables.complexes.sets import joined, supported
 from observables.errors import InputError, is_collection, require
 from observables.terms.indicators import presence
@@ -123,6 +125,8 @@ def _chances(ensemble: Distribution, rows: np.ndarray, seed: work.Seed) -> np.nd
     space, dim = ensemble.space, rows.shape[1] - 1
     if not len(rows) or dim <= space.fixed_dim:
         return 1.0 * (locate(space.base.rows(dim), rows, space.n) >= 0)
+    if isinstance(ensemble, Layered) and (product := _by_faces(ensemble, rows)) is not None:
+        return product
     is_lowest = dim == space.fixed_dim + 1
     if is_lowest and isinstance(ensemble, Layered) and isinstance(layer := ensemble.layers[0], FittedLayer):
         ensemble = Ensemble.of(layer.given(space.base))
@@ -139,3 +143,21 @@ def _chances(ensemble: Distribution, rows: np.ndarray, seed: work.Seed) -> np.nd
     distinct = unique_rows(rows, space.n)
     count = AVERAGED_DRAWS * (4 if isinstance(ensemble, Ensemble) else 1)
     return ensemble.mean(presence(distinct), count, seed).to_numpy()[locate(distinct, rows, space.n)]
+
+
+def _by_faces(ensemble: Layered, rows: np.ndarray) -> np.ndarray | None:
+    """If the layers are independent, a simplex's chance is the product of its own coin and those of its faces."""
+    space, chances = ensemble.space, np.ones(len(rows))
+    for layer in cast(list[FittedLayer], ensemble.layers)[: rows.shape[1] - 1 - space.fixed_dim]:
+        model, own = layer.model, faces(rows, layer.dim + 1)
+        if not IndependentEngine.suits(
+            replace(model, space=space.above(space.least, layer.dim - 1, layer.dim))
+        ):
+            return None
+        coins = fill_chances(
+            model.stats.weight_matrix(model.stats.frame.numbered(space.base, own)), layer.theta, model.face
+        )
+        is_free = locate(space.bounds.listed.get(layer.dim, own[:0]), own, space.n) >= 0
+        is_kept = locate(space.bounds.kept(layer.dim), own, space.n) >= 0
+        chances *= (is_kept + is_free * coins).reshape(len(rows), -1).prod(axis=1)
+    return chances * (rows.shape[1] - 1 <= space.fixed_dim + len(ensemble.layers))

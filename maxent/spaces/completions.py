@@ -3,7 +3,7 @@
 import numpy as np
 
 from maxent.spaces.space import Space
-from observables.complexes.complex import Complex
+from observables.complexes.complex import Complex, Simplex
 from observables.complexes.filling import candidates, face_positions
 from observables.complexes.rows import no_rows
 from observables.complexes.sets import beyond, joined, supported, without
@@ -17,14 +17,18 @@ def seen(c: Complex, space: Space) -> Complex:
     highest = len(c.missing[-1]) - 1
     own = c.skeleton(max(highest + 1, 1 if space.flag else space.max_dim))
     known = beyond(own, [c.missing_rows(dim) for dim in range(highest + 1)])
-    for dim in range(1, min(space.fixed_dim, highest) + 1):
-        for simplex in c.named(without(c.missing_rows(dim), known.rows(dim), len(c.labels))[:1]):
-            raise InputError(
-                f"{simplex} is missing, but the space takes every simplex of dimension {dim} as given"
-            )
+    for simplex in unseen(known.with_missing(c.missing), range(1, min(space.fixed_dim, highest) + 1))[:1]:
+        raise InputError(f"{simplex} is missing, but the space takes every simplex of its dimension as given")
     if space.bounds and len(c.labels) == space.n:
         known = Complex.from_rows(c.labels, space.bounds.raised(known.layers()), c.attributes)
     return space.cut(space.completed(known).with_missing(c.missing))
+
+
+def unseen(c: Complex, dims: range) -> list[Simplex]:
+    """The missing simplices of these dimensions that `c` does not hold."""
+    return [
+        each for dim in dims for each in c.named(without(c.missing_rows(dim), c.rows(dim), len(c.labels)))
+    ]
 
 
 def completions(c: Complex, space: Space) -> Space:
@@ -51,7 +55,7 @@ def hidden(c: Complex, like: Complex, fixed_dim: int) -> Complex:
     for dim in range(len(layers), c.dim + 1):
         unknown = without(like.missing_rows(dim), like.rows(dim), n)
         layers.append(supported(without(c.rows(dim), unknown, n), layers[-1], n))
-    gaps = [simplex for simplex in like.missing if simplex not in like]
+    gaps = unseen(like, range(1, len(like.missing[-1])))
     return Complex.from_rows(c.labels, layers, c.attributes).with_missing(gaps)
 
 

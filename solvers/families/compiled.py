@@ -3,7 +3,7 @@
 JAX compiles again for each shape, so arrays are padded to a few.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -16,6 +16,7 @@ from solvers.families import partition
 
 _BATCH = 128
 _BATCH_CELLS = 2**21  # a larger table fills the processor with one θ at a time
+_STACK = 64
 _BLOCK = 2**16  # choices are taken this many at a time
 
 
@@ -58,6 +59,34 @@ class PaddedTable:
             found = [_of_table(*self.arrays, each) for each in padded.reshape(-1, batch, self.width)]
         log_z, mean, covariance = (np.concatenate(each)[:count] for each in zip(*found, strict=True))
         return log_z, mean[:, :size], covariance[:, :size, :size]
+
+
+class StackedTables:
+    """Many small tables of one padded shape, whose weighted moments are summed in a few calls."""
+
+    def __init__(self, tables: Sequence[PaddedTable], copies: Sequence[float]) -> None:
+        self.size, self.width, spare = tables[0].size, tables[0].width, -len(tables) % _STACK
+        columns, log_counts = (
+            np.array([each.arrays[part] for each in [*tables, *tables[:1] * spare]]) for part in (0, 1)
+        )
+        parts = (
+            np.split(each, len(each) // _STACK)
+            for each in (columns, log_counts, np.pad(copies, (0, spare)) * 1.0)
+        )
+        with _own_settings():
+            self.stacks = jax.device_put([*zip(*parts, strict=True)])
+
+    def moments(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        with _own_settings():
+            found = [_of_stack(*stack, np.pad(theta, (0, self.width - self.size))) for stack in self.stacks]
+        log_z, mean, covariance = (np.sum(each, axis=0) for each in zip(*found, strict=True))
+        return log_z, mean[: self.size], covariance[: self.size, : self.size]
+
+
+@jax.jit
+def _of_stack(columns: jax.Array, log_counts: jax.Array, copies: jax.Array, theta: jax.Array) -> Any:
+    each = jax.vmap(partition.of_table, (0, 0, None))
+    return partition.moments(lambda at: copies @ each(columns, log_counts, at), theta)
 
 
 @jax.jit

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from solvers.families.family import FACE_TOLERANCE, Family, Moments
+from solvers.families.family import FACE_TOLERANCE, Family, Moments, Pooled
 
 if TYPE_CHECKING:
-    from solvers.families.compiled import PaddedTable
+    from solvers.families.compiled import PaddedTable, StackedTables
+
+_MANY = 100  # pooled tables, from which a shape of their own repays compiling
 
 
 class Table(Family):
@@ -50,6 +54,12 @@ class Table(Family):
     def many_moments(self, thetas: np.ndarray) -> Moments:
         return Moments(*self._padded.moments(thetas))
 
+    def pooled(self, parts: Sequence[Family], copies: Sequence[float]) -> Family:
+        small = [part for part in parts if isinstance(part, Table) and part._padded.is_batched]
+        return (
+            _ManyTables(parts, copies) if len(small) == len(parts) > _MANY else super().pooled(parts, copies)
+        )
+
     def lowest(self, direction: np.ndarray) -> np.ndarray:
         return self.rows[np.argmin(self.rows @ direction)]
 
@@ -73,6 +83,23 @@ class Table(Family):
 
     def tables(self) -> list[tuple[np.ndarray, np.ndarray, float]]:
         return [(self.rows, self.log_counts, 1.0)]
+
+
+class _ManyTables(Pooled):
+    """A call for each would take far longer than its sums."""
+
+    @cached_property
+    def _stacks(self) -> list[StackedTables]:
+        from solvers.families.compiled import StackedTables
+
+        by_shape = defaultdict(list)
+        for part, copies in zip(cast(list[Table], self.parts), self.copies, strict=True):
+            by_shape[part._padded.arrays[0].shape].append((part._padded, copies))
+        return [StackedTables(*zip(*each, strict=True)) for each in by_shape.values()]
+
+    def moments(self, theta: np.ndarray) -> Moments:
+        found = (stack.moments(theta) for stack in self._stacks)
+        return Moments(*(np.sum(each, axis=0) for each in zip(*found, strict=True)))
 
 
 def minimisers(rows: np.ndarray, direction: np.ndarray) -> np.ndarray:

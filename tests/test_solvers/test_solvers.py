@@ -95,3 +95,12 @@ def test_a_solve_inside_a_users_traced_function():
     scaled = jax.jit(lambda factor: factor * solvers.solve([0, 1], [0.2]).theta[0])
     with jax.debug_infs(True):
         assert float(scaled(2.0)) == pytest.approx(2 * np.log(4))
+
+
+def test_many_pooled_tables_are_summed_together():
+    rng = np.random.default_rng(0)
+    tables = [solvers.Table.of(rng.normal(size=(rng.choice([5, 200]), 3))) for _ in range(130)]
+    copies, theta = rng.integers(1, 4, 130), rng.normal(size=3)
+    together, apart = tables[0].pooled(tables, copies), solvers.Pooled(tables, copies)
+    for found, expected in zip(together.moments(theta), apart.moments(theta), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-12)

@@ -106,6 +106,13 @@ def test_layers_are_ratios_of_what_was_seen():
     np.testing.assert_allclose(fit.stderr, (trials * p * (1 - p)) ** -0.5)
     assert fit.log_likelihood == pytest.approx(trials @ (p * np.log(p) + (1 - p) * np.log1p(-p)))
     assert fit.predict(pairs[:2]).tolist() == pytest.approx([p[0]] * 2)
+    chances = fit.predict()
+    deepest = min(chances.index, key=chances.get)
+    assert chances.min() == pytest.approx(p[1] * p[0] ** len(set(combinations(deepest, 2)) & set(pairs)))
+    assert_means(
+        fit.completions[0].simulate("f(2)", 200, seed=1),
+        [c.f(2) + chances[chances.index.map(len) == 3].sum()],
+    )
     assert_means(fit.completions[0].simulate("f(1)", 200, seed=1), [c.f(1) + p[0] * len(pairs)])
     assert not fit.check("s_star(1) + gw_cofaces(2, 0)", 99, seed=1).rejected
     assert fit.test("gw_cofaces(2, 0)", 49, seed=1)["p_value"].notna().all()
