@@ -43,9 +43,9 @@ class Null(Distribution):
             return plain_significance(Trial.of(self, data), terms, count, work.generator(seed))
 
     def check(
-        self, data: Any, terms: Any = None, count: int = 200, seed: work.Seed = None, **options: Any
+        self, data: Any, terms: Any = None, count: int | None = None, seed: work.Seed = None, **options: Any
     ) -> Check:
-        """Observed against simulated statistics: the usual ones, or `terms`."""
+        """As `Fit.check`. Nothing was fitted, so a suggested term may be one whose θ should change."""
         from maxent.inference.checking import check
 
         with work.settings(**options):
@@ -102,20 +102,23 @@ class Fit(Result, Reported):
     def check(
         self,
         terms: Any = None,
-        count: int = 200,
+        count: int | None = None,
         seed: work.Seed = None,
         *,
         given: int | None = None,
         **options: Any,
     ) -> Check:
-        """Observed against simulated statistics: the usual ones, or `terms`. Options: n_jobs, progress."""
+        """What the model gets wrong and which term would mend it, with the usual statistics or `terms` in a table.
+
+        `count` is by default 200 draws, and fewer on large data. Options: n_jobs, progress.
+        """
         from maxent.inference.checking import DEGREES_NOTE, GAPS_NOTE, check
 
         with work.settings(**options):
             fit = self.completed(rng := work.generator(seed))
-            trials = [Trial.of_fit(fit, kept, name) for kept, name in self.nulls.names(given).items()]
+            trials, unseen = Trial.all_of(fit, given)
             notes = [DEGREES_NOTE] * bool(self.stats.per_vertex.any()) + [GAPS_NOTE] * (fit is not self)
-            return Check(*check(trials, self._pooled(terms), count, rng, notes))
+            return Check(*check(trials, self._pooled(terms), count, rng, notes, unseen))
 
     def test(
         self,

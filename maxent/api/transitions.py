@@ -72,14 +72,23 @@ class Transitions(Reported):
         persisting = self._law(self.persistence, steps.persistence_space(earlier, formed, self._max_dim))
         return forming.log_prob(formed) + persisting.log_prob(intersection(earlier, later))
 
-    def check(self, terms: Any = None, count: int = 200, seed: work.Seed = None, **options: Any) -> Check:
+    def check(
+        self, terms: Any = None, count: int | None = None, seed: work.Seed = None, **options: Any
+    ) -> Check:
         """The observed unions and intersections against draws, summed over the steps. Options: n_jobs, progress."""
         from maxent.inference.checking import check
 
         fits = {"formation": self.formation, "persistence": self.persistence}
         trials = [Trial.of_fit(fit, None, name) for name, fit in fits.items()]
+        unseen = [
+            Trial.of_layer(fit, layer)._replace(name=name)
+            for name, fit in fits.items()
+            for layer in (fit.layers or ())[1:]
+        ]
         with work.settings(**options):
-            return Check(*check(trials, self.formation._pooled(terms), count, work.generator(seed)))
+            return Check(
+                *check(trials, self.formation._pooled(terms), count, work.generator(seed), (), unseen)
+            )
 
     def summary(self) -> Report:
         return summarise_transitions(self.formation, self.persistence)

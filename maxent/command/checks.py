@@ -36,13 +36,15 @@ def check(
     statistics: Annotated[
         str | None, Argument(help="Terms to check, in place of the usual statistics.")
     ] = None,
-    count: Count = 200,
+    count: Annotated[
+        int | None, Option(help="How many draws: by default 200, or fewer on large data.")
+    ] = None,
     given: Given = None,
     null: Null = None,
     plot: Annotated[Path | None, Option(help="Save the figure here.")] = None,
     json: o.Json = False,
 ) -> None:
-    """Fit a model, and compare the data with its draws."""
+    """Fit a model, say what it gets wrong, and suggest a term to add."""
     outputs.check(source)
     if null is None:
         fit = modelling.fit(source, running)
@@ -50,11 +52,15 @@ def check(
     else:
         data, fit = _unfitted(null, source, modelling, outputs, given)
         found = fit.check(data, statistics, count, **vars(running))
-    tables = {"overview": found.overview, "table": found.table}
+    tables = {
+        "suggestions": found.suggestions.reset_index(),
+        "overview": found.overview,
+        "table": found.table,
+    }
     o.show(
         found.summary,
         lambda: (
-            {"rejected": found.rejected, "notes": found.notes}
+            {"verdict": found.verdict, "rejected": found.rejected, "count": found.count, "notes": found.notes}
             | {name: each.to_dict("records") for name, each in tables.items()}
         ),
         json,

@@ -36,7 +36,7 @@ def replicated(
     Pooled complexes are summed. Vectors of unequal length, such as histograms, are padded with zeros.
     """
     whole_number(count, "count", 2)
-    (complexes, spaces, ensembles, _), totals = trial, []
+    (complexes, spaces, ensembles), totals = trial[:3], []
     for ensemble in dict.fromkeys(ensembles):
         own = [i for i, each in enumerate(ensembles) if each is ensemble]
         measure = measure_for(spaces[own[0]], ensemble, complexes[own[0]])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from maxent.ensembles.distribution import Distribution
@@ -11,7 +12,8 @@ from maxent.estimation.result import Result
 from maxent.spaces.space import Space
 from observables.complexes.complex import Complex
 from observables.errors import InputError
-from observables.terms.term import Terms
+from observables.terms.statistics import Statistics
+from observables.terms.term import Frame, Terms
 
 
 class Trial(NamedTuple):
@@ -21,6 +23,13 @@ class Trial(NamedTuple):
     spaces: Sequence[Space]
     ensembles: Sequence[Distribution]
     name: str
+    fitted: Terms = Terms(())
+    """The terms whose θ came from these data: all of a fit's, or those of the lowest layer that is redrawn."""
+    layer: int | None = None
+    """That layer's dimension."""
+
+    def fitted_on(self, frame: Frame) -> Statistics:
+        return Statistics.of(self.fitted, frame)
 
     @classmethod
     def of(cls, ensemble: Distribution, data: Any) -> Trial:
@@ -41,4 +50,25 @@ class Trial(NamedTuple):
                 "this fit was made from targets, so there are no data to hold against it; use maxent.fit"
             )
         ensembles = fit.ensembles if given is None else fit.nulls.ensembles(given)
-        return cls(fit.observed.complexes, fit.spaces, ensembles, name)
+        place = fit.layers.index(given + 1) if fit.layers and given is not None else 0
+        terms, layer = fit.estimates[place].stats.terms, fit.layers[place] if fit.layers else None
+        return cls(fit.observed.complexes, fit.spaces, ensembles, name, terms, layer)
+
+    @classmethod
+    def of_layer(cls, fit: Result, layer: int) -> Trial:
+        """One layer redrawn on the observed skeleton, with nothing above it."""
+        (name,) = fit.nulls.names(layer - 1).values()
+        stop = (layers := fit.layers or ()).index(layer) + 1
+        ensembles = replace(fit.nulls, estimates=fit.estimates[:stop], layers=layers[:stop]).ensembles(
+            layer - 1
+        )
+        terms = fit.estimates[stop - 1].stats.terms
+        return cls(fit.observed.complexes, fit.spaces, ensembles, name, terms, layer)  # type: ignore[union-attr]
+
+    @classmethod
+    def all_of(cls, fit: Result, given: int | None) -> tuple[list[Trial], list[Trial]]:
+        """The nulls to show; and any other layers that they redraw, whose terms only a null of their own can test."""
+        names = fit.nulls.names(given)
+        shown = [cls.of_fit(fit, kept, name) for kept, name in names.items()]
+        lowest = shown[-1].layer or 0
+        return shown, [cls.of_layer(fit, d) for d in fit.layers or () if d > lowest and d - 1 not in names]

@@ -25,11 +25,11 @@ def s_star_factors(c: Any) -> np.ndarray:
 def t_star_factors(c: Any) -> np.ndarray:
     """For each closed triangle, in the order of `filled(2)`, the other vertices adjacent to exactly two corners."""
     c = _graph(c)
-    factors, edges = s_star_factors(c), c.rows(1)
-    ends = np.concatenate([edges[:, 1], edges[:, 0]])
-    order = np.argsort(ends, kind="stable")  # each vertex's earlier neighbours, then its later ones
-    neighbours, around = np.concatenate([edges[:, 0], edges[:, 1]])[order], np.tile(factors, 2)[order]
-    return _t_stars(row_starts(ends[:, None], c.f(0)), neighbours, around, factors.sum() // 3)
+    return t_star_from(c, s_star_factors(c))
+
+
+def t_star_from(c: Complex, s_star: np.ndarray) -> np.ndarray:
+    return _t_stars(*_in_triangles(c.rows(1), s_star, c.f(0)), s_star.sum() // 3)
 
 
 def average_clustering(c: Any) -> float:
@@ -82,6 +82,24 @@ def _closed_triangles(
     return counts
 
 
+@kernel
+def _in_triangles(edges: np.ndarray, s_star: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For the edges in closed triangles: where each vertex's start, their far ends in order, and their S*."""
+    starts = np.zeros(n + 2, np.int64)
+    for edge in range(len(edges)):
+        if s_star[edge]:
+            starts[edges[edge, 0] + 2] += 1
+            starts[edges[edge, 1] + 2] += 1
+    starts = np.cumsum(starts)
+    neighbours, around = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int64)
+    for edge in range(len(edges)):
+        for end in range(2 if s_star[edge] else 0):
+            following = edges[edge, end] + 1  # its start serves as a cursor, and ends where it belongs
+            neighbours[starts[following]], around[starts[following]] = edges[edge, 1 - end], s_star[edge]
+            starts[following] += 1
+    return starts[:-1], neighbours, around
+
+
 @inlined
 def _intersect(
     starts: np.ndarray,
@@ -118,7 +136,7 @@ def _t_stars(starts: np.ndarray, neighbours: np.ndarray, s_star: np.ndarray, tri
             near_u[neighbours[position]], own_s[neighbours[position]] = u, s_star[position]
         for edge in range(starts[u], starts[u + 1]):
             v = neighbours[edge]
-            if v < u or not s_star[edge]:
+            if v < u:
                 continue
             shared = _intersect(
                 starts, neighbours, v, neighbours, starts[u], starts[u + 1], near_u, u, places

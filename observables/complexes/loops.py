@@ -6,8 +6,9 @@ filled for each edge that two facets share.
 
 import numpy as np
 
-from observables.compiled import inlined, kernel
+from observables.compiled import kernel
 from observables.complexes.facets import by_vertex
+from observables.complexes.ranks import rank, root
 from observables.errors import TooLargeError
 
 MAX_PAIRS = 200_000_000
@@ -20,16 +21,7 @@ def low_betti_numbers(members: np.ndarray, starts: np.ndarray, n: int) -> tuple[
         raise TooLargeError(f"the facets may share over {MAX_PAIRS:,} edges, too many for Betti numbers")
     loop_of, loops = _loops(members, group_at, n, len(starts) - 1)
     squares = _squares(members, starts, places, firsts, group_at, loop_of)
-    left, rank = _shrunk(squares, loops)
-    return int(n + len(starts) - 1 - (len(members) - loops)), int(loops - rank - _rank(left, loops))
-
-
-@inlined
-def _root(parents: np.ndarray, item: int) -> int:
-    while parents[item] != item:
-        parents[item] = parents[parents[item]]
-        item = parents[item]
-    return item
+    return int(n + len(starts) - 1 - (len(members) - loops)), int(loops - rank(squares, loops)[0])
 
 
 @kernel
@@ -37,7 +29,7 @@ def _loops(members: np.ndarray, group_at: np.ndarray, n: int, groups: int) -> tu
     """A number from 1 for each incidence that closes a cycle, 0 for those of a spanning forest; and their count."""
     parents, loop_of, loops = np.arange(n + groups), np.zeros(len(members), np.int32), 0
     for place in range(len(members) - 1, -1, -1):  # large facets first, which leaves the squares simplest
-        first, second = _root(parents, members[place]), _root(parents, n + group_at[place])
+        first, second = root(parents, members[place]), root(parents, n + group_at[place])
         parents[second], loops = first, loops + (first == second)
         loop_of[place] = loops * (first == second)
     return loop_of, loops
@@ -68,55 +60,3 @@ def _squares(
                 else:
                     seen[v, 0], seen[v, 1], seen[v, 2] = u, loop_of[place], loop_of[other]
     return squares[:count]
-
-
-@kernel
-def _shrunk(squares: np.ndarray, loops: int) -> tuple[np.ndarray, int]:
-    """A square with one loop left kills it, and one with two makes them the same. Returns the rest, and the rank."""
-    parents, rank, before, count = np.arange(loops + 1), 0, -1, len(squares)
-    while rank > before:
-        before, kept = rank, 0
-        for row in range(count):
-            size = 0
-            for i in range(4):
-                loop = _root(parents, squares[row, i])
-                for j in range(size):
-                    if squares[kept, j] == loop:  # twice is never
-                        squares[kept, j], size, loop = squares[kept, size - 1], size - 1, 0
-                        break
-                if loop:
-                    squares[kept, size], size = loop, size + 1
-            squares[kept, size:] = 0
-            if size > 2:
-                kept += 1
-            elif size:
-                parents[max(squares[kept, 0], squares[kept, 1])] = min(squares[kept, 0], squares[kept, 1])
-                rank += 1
-        count = kept
-    return squares[:count], rank
-
-
-@kernel
-def _rank(squares: np.ndarray, loops: int) -> int:
-    """By elimination on sorted lists."""
-    pivot_of, columns = np.full(loops + 1, -1), [squares[:0, 0].copy()]
-    for square in squares:
-        column = np.sort(square[square > 0])
-        while len(column) and pivot_of[column[-1]] >= 0:
-            column = _either(column, columns[pivot_of[column[-1]]])
-        if len(column):
-            pivot_of[column[-1]] = len(columns)
-            columns.append(column)
-    return len(columns) - 1
-
-
-@kernel
-def _either(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """What is in just one of two sorted lists."""
-    found, i, j, size = np.empty(len(first) + len(second), np.int32), 0, 0, 0
-    while i < len(first) or j < len(second):
-        from_first = j == len(second) or (i < len(first) and first[i] <= second[j])
-        from_second = i == len(first) or (j < len(second) and second[j] <= first[i])
-        found[size] = first[i] if from_first else second[j]
-        i, j, size = i + from_first, j + from_second, size + (from_first != from_second)
-    return found[:size]

@@ -82,7 +82,7 @@ def _decay(alpha: float) -> str:
     return repr(float(alpha)).removesuffix(".0")
 
 
-def _geometric(alpha: float) -> Score:
+def geometric(alpha: float) -> Score:
     if alpha == 0:
         return lambda k: 1.0 * (k > 0)
     return lambda k: -np.exp(alpha) * np.expm1(k * np.log1p(-np.exp(-alpha)))
@@ -102,7 +102,7 @@ def gw_cofaces(d: int, alpha: float, estimate: bool = False) -> Term:
 def _decaying(kind: str, given: tuple[str, ...], alpha: float, estimate: bool, *rest: Any) -> Term:
     """With `estimate`, the term has a second component: the derivative of the first in α."""
     arguments = ", ".join([*given, _decay(alpha)])
-    plain = _scored(f"{kind}({arguments})", _geometric(alpha), *rest)
+    plain = _scored(f"{kind}({arguments})", geometric(alpha), *rest)
     if not yes_or_no(estimate, "estimate"):
         return plain
     slope, title = _scored("", _slope(alpha), *rest), kind + "".join(f"({each})" for each in given)

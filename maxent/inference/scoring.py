@@ -1,0 +1,130 @@
+"""Score tests from draws: which candidate term would the likelihood gain most from?
+
+A term's score is its value less what the model expects given the fitted statistics, which a regression over the draws
+supplies. Row 0 of each matrix is the data. Every row is treated alike, and is held against all the others, so that the
+draws show how large the best of many scores is by chance (Westfall and Young's max-T).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from maxent.inference.adjustment import EXPLAINED, varies
+from maxent.inference.candidates import Candidate
+from observables.terms.statistics import Statistics
+
+DRAWS_PER_COMPONENT = 4
+"""For the fitted statistics that are regressed on, and for the components of one candidate."""
+GRAIN = 0.5
+"""The least standard deviation of a count, so that one rare event among the draws does not look like a great gap."""
+HANDICAP = 3.0
+"""In χ², for the order alone: what a term with a second component, or one that overshoots, must gain over a rival."""
+COLUMNS = ["term", "null", "finding", "component", "observed", "expected", "z", "df", "p_value"]
+
+
+class Score(NamedTuple):
+    row: dict[str, Any]
+    evidence: np.ndarray
+    """For the data and each draw, on the scale of a normal deviate."""
+    merit: float
+
+
+def scores(
+    candidates: Sequence[Candidate],
+    stats: Statistics,
+    values: np.ndarray,
+    fitted: Sequence[np.ndarray],
+    null: str,
+) -> Iterator[Score]:
+    """`values` has the candidates' components, and `fitted` a matrix for each fitted term.
+
+    Candidates that the fitted statistics determine are left out.
+    """
+    basis = _basis(np.column_stack([np.ones(len(values)), *_regressors(fitted, len(values))]))
+    free, room = len(values) - basis.shape[1], np.maximum(1 - (basis**2).sum(axis=1), 1e-12)
+    centred = (values - values.mean(axis=0)) * varies(values)
+    residuals = centred - basis @ (basis.T @ centred)
+    residuals *= abs(residuals).max(axis=0) > EXPLAINED * centred.std(axis=0)
+    for candidate, (term, statistic, place) in zip(candidates, stats, strict=True):
+        own = residuals[:, place]
+        if free < 3 or not own.any():
+            continue
+        grain = 0.0 if statistic.has_unit else GRAIN
+        evidence, df = _evidence(own, room, free, grain)
+        z = deviates(own, room, free, grain)[0]
+        worst = int(abs(z).argmax())
+        row = {
+            "term": term.name,
+            "null": null,
+            "finding": candidate.more if z[worst] > 0 else candidate.fewer,
+            "component": statistic.names[worst],
+            "observed": values[0, place][worst],
+            "expected": values[0, place][worst] - own[0, worst] / room[0],
+            "z": z[worst],
+            "df": round(df),
+        }
+        handicap = np.sqrt(df - 1) + (candidate.overshoots and z[worst] > 0)
+        yield Score(row, evidence, evidence[0] * abs(evidence[0]) - HANDICAP * handicap)
+
+
+def table_of(found: Sequence[Score]) -> pd.DataFrame:
+    """Best first, with p-values that allow for how many were tried."""
+    ordered = sorted(found, key=lambda each: -round(each.merit, 6))
+    table = pd.DataFrame([each.row for each in ordered], columns=COLUMNS).set_index("term")
+    return table.assign(p_value=joint_p_values([each.evidence for each in ordered]))
+
+
+def joint_p_values(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """For each column, the share of the rows whose largest entry reaches the data's in that column."""
+    if not columns:
+        return np.zeros(0)
+    matrix = np.column_stack(columns)
+    return (matrix.max(axis=1, keepdims=True) >= matrix[0] - 1e-9).mean(axis=0)
+
+
+def deviates(residuals: np.ndarray, room: Any, free: int, grain: Any) -> np.ndarray:
+    """Each residual in standard deviations of the other rows'. `room` is 1 less each row's leverage."""
+    scaled = residuals / np.sqrt(np.reshape(room, (-1, 1)))
+    others = np.maximum((residuals**2).sum(axis=0) - scaled**2, 0) / (free - 1)
+    return scaled / np.sqrt(np.maximum(others + grain**2, 1e-200))
+
+
+def _evidence(residuals: np.ndarray, room: np.ndarray, free: int, grain: float) -> tuple[np.ndarray, float]:
+    """Each row's Hotelling statistic as a normal deviate, so that any degrees of freedom compare; and those."""
+    left, singular, _ = np.linalg.svd(residuals, full_matrices=False)
+    weights = singular**2 / (singular**2 + free * grain**2)
+    df = max(float(weights.sum()), 1.0)
+    share = np.minimum(left**2 @ weights / room, 1 - 1e-15)
+    ratio = np.maximum(
+        -max(free - df / 2 - 1, 1) * np.log1p(-share) / df, 1e-12
+    )  # Bartlett's χ², over its mean
+    return np.sign(ratio - 1) * np.sqrt(df * (ratio - 1 - np.log(ratio))) + np.sqrt(2 / df) / 3, df
+
+
+def _regressors(fitted: Sequence[np.ndarray], rows: int) -> Iterator[np.ndarray]:
+    """The fitted statistics, and each row's squared distance from their centre.
+
+    The data lie at that centre and the draws on a shell about it, which shifts any statistic that is curved in them.
+    A term with too many components to regress on, such as a degree for each vertex, gives a few sums instead.
+    """
+    narrow = np.zeros((rows, 0))
+    for values in sorted((each[:, varies(each)] for each in fitted), key=lambda each: each.shape[1]):
+        mean = values.mean(axis=0)
+        if DRAWS_PER_COMPONENT * (narrow.shape[1] + values.shape[1]) <= rows or values.shape[1] == 1:
+            narrow = np.hstack([narrow, values - mean])
+        else:
+            yield from ((values - mean) @ (abs(mean) + 1) ** power for power in (-1, 0, 1))
+            yield (((values - mean) / values.std(axis=0)) ** 2).sum(axis=1)
+    if narrow.size:
+        yield from (narrow, (_basis(narrow) ** 2).sum(axis=1))
+
+
+def _basis(columns: np.ndarray) -> np.ndarray:
+    """Orthonormal, with the same span."""
+    scaled = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+    left, singular, _ = np.linalg.svd(scaled, full_matrices=False)
+    return left[:, singular > 1e-8 * singular[0]]
