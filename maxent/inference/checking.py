@@ -37,7 +37,7 @@ MOST_TRIANGLES = 500_000
 MOST_FACES = 100_000
 """The same for the triangles of a configuration space, whose draws are otherwise never expanded."""
 SHAPE_NOTE = "For a distribution the table shows its mean, and the p-value is for its whole shape."
-FEWER_NOTE = "These data are large, so they got {} draws in place of {}. The verdict keeps its level, and count= asks for more."
+FEWER_NOTE = "Large data get {} draws in place of {}, unless count= is given. The verdict keeps its level."
 GAPS_NOTE = '"observed" is for the data with their missing simplices drawn once from the fit, which hides some misfit.'
 DEGREES_NOTE = (
     "The draws' degrees scatter about the data's, which can make a statistic miss even if the model is "
@@ -92,7 +92,7 @@ def check(
         overview.assign(p_joint=joint_p_values(gaps)).set_index(["null", "statistic"]).reset_index(),
         count,
         tuple(filter(None, (*notes, *remarks))),
-        table_of(tested),
+        table_of(tested, rng),
     )
 
 
@@ -122,7 +122,7 @@ def _drawn(
     if not candidates:
         return matrices[size:], []
     stats = Gauge(candidates, trial.spaces[0].frame).stats
-    return matrices[size + 1 :], list(scores(candidates, stats, matrices[size], matrices[:size], trial.name))
+    return matrices[size + 1 :], list(scores(trial, candidates, stats, matrices[size], matrices[:size]))
 
 
 def _affordable(trial: Trial) -> int:

@@ -15,7 +15,9 @@ import pandas as pd
 
 from maxent.inference.adjustment import EXPLAINED, varies
 from maxent.inference.candidates import Candidate
+from maxent.inference.trials import LEVEL, Trial
 from observables.terms.statistics import Statistics
+from observables.terms.term import Term
 
 DRAWS_PER_COMPONENT = 4
 """For the fitted statistics that are regressed on, and for the components of one candidate."""
@@ -23,22 +25,33 @@ GRAIN = 0.5
 """The least standard deviation of a count, so that one rare event among the draws does not look like a great gap."""
 HANDICAP = 3.0
 """In χ², for the order alone: what a term with a second component, or one that overshoots, must gain over a rival."""
+MOST_RIVALS = 10
+"""The suggestions of one null whose order is settled by pseudo-likelihood."""
 COLUMNS = ["term", "null", "finding", "component", "observed", "expected", "z", "df", "p_value"]
 
 
 class Score(NamedTuple):
+    trial: Trial
+    term: Term
     row: dict[str, Any]
     evidence: np.ndarray
     """For the data and each draw, on the scale of a normal deviate."""
-    merit: float
+    handicap: float
+    is_independent: bool
+    """Whether the term only weighs single simplices."""
+
+    def merit(self, gain: float | None = None) -> float:
+        """From the score; or from what the term adds to a log-likelihood."""
+        z = self.evidence[0] if gain is None else _as_deviate(2 * gain, self.row["df"])
+        return round(float(z * abs(z) - self.handicap), 6)
 
 
 def scores(
+    trial: Trial,
     candidates: Sequence[Candidate],
     stats: Statistics,
     values: np.ndarray,
     fitted: Sequence[np.ndarray],
-    null: str,
 ) -> Iterator[Score]:
     """`values` has the candidates' components, and `fitted` a matrix for each fitted term.
 
@@ -59,7 +72,7 @@ def scores(
         worst = int(abs(z).argmax())
         row = {
             "term": term.name,
-            "null": null,
+            "null": trial.name,
             "finding": candidate.more if z[worst] > 0 else candidate.fewer,
             "component": statistic.names[worst],
             "observed": values[0, place][worst],
@@ -68,14 +81,31 @@ def scores(
             "df": round(df),
         }
         handicap = np.sqrt(df - 1) + (candidate.overshoots and z[worst] > 0)
-        yield Score(row, evidence, evidence[0] * abs(evidence[0]) - HANDICAP * handicap)
+        is_independent = statistic.weights is not None and not statistic.weights[0].boundary
+        yield Score(trial, term, row, evidence, HANDICAP * handicap, is_independent)
 
 
-def table_of(found: Sequence[Score]) -> pd.DataFrame:
+def table_of(found: Sequence[Score], rng: np.random.Generator) -> pd.DataFrame:
     """Best first, with p-values that allow for how many were tried."""
-    ordered = sorted(found, key=lambda each: -round(each.merit, 6))
-    table = pd.DataFrame([each.row for each in ordered], columns=COLUMNS).set_index("term")
-    return table.assign(p_value=joint_p_values([each.evidence for each in ordered]))
+    p_values = joint_p_values([each.evidence for each in found])
+    order = np.array(sorted(range(len(found)), key=lambda i: (p_values[i] > LEVEL, -found[i].merit())), int)
+    leading = order[p_values[order] <= LEVEL]
+    for trial in {id(found[i].trial): found[i].trial for i in leading}.values():
+        places = np.flatnonzero([found[i].trial is trial for i in leading])[:MOST_RIVALS]
+        order[places] = order[places][_by_gain(trial, [found[i] for i in order[places]], rng)]
+    table = pd.DataFrame([each.row for each in found], columns=COLUMNS).assign(p_value=p_values)
+    return table.iloc[order].set_index("term")
+
+
+def _by_gain(trial: Trial, rivals: Sequence[Score], rng: np.random.Generator) -> list[int]:
+    """Their order. Scores rank weights on single simplices well enough, but not terms that tie simplices together."""
+    order = list(range(len(rivals)))
+    if len(rivals) == 1 or all(each.is_independent for each in rivals):
+        return order
+    from maxent.inference.gains import gains
+
+    found = gains(trial, [each.term for each in rivals], rng)
+    return sorted(order, key=lambda i: -rivals[i].merit(found[i])) if found else order
 
 
 def joint_p_values(columns: Sequence[np.ndarray]) -> np.ndarray:
@@ -99,10 +129,13 @@ def _evidence(residuals: np.ndarray, room: np.ndarray, free: int, grain: float) 
     weights = singular**2 / (singular**2 + free * grain**2)
     df = max(float(weights.sum()), 1.0)
     share = np.minimum(left**2 @ weights / room, 1 - 1e-15)
-    ratio = np.maximum(
-        -max(free - df / 2 - 1, 1) * np.log1p(-share) / df, 1e-12
-    )  # Bartlett's χ², over its mean
-    return np.sign(ratio - 1) * np.sqrt(df * (ratio - 1 - np.log(ratio))) + np.sqrt(2 / df) / 3, df
+    return _as_deviate(-max(free - df / 2 - 1, 1) * np.log1p(-share), df), df  # Bartlett's χ²
+
+
+def _as_deviate(chi_square: Any, df: float) -> Any:
+    """The signed root of its deviance, which stays accurate far beyond where a p-value underflows."""
+    ratio = np.maximum(chi_square / df, 1e-12)
+    return np.sign(ratio - 1) * np.sqrt(df * np.maximum(ratio - 1 - np.log(ratio), 0)) + np.sqrt(2 / df) / 3
 
 
 def _regressors(fitted: Sequence[np.ndarray], rows: int) -> Iterator[np.ndarray]:

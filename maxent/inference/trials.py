@@ -15,6 +15,9 @@ from observables.errors import InputError
 from observables.terms.statistics import Statistics
 from observables.terms.term import Frame, Terms
 
+LEVEL = 0.05
+"""Of a check's verdict."""
+
 
 class Trial(NamedTuple):
     """Each complex has its space and its ensemble."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 
 from maxent.plots.panels import COLOURS, literal, panels
 
@@ -15,7 +15,10 @@ _MOST_NAMED = 12
 
 def plot_check(table: pd.DataFrame) -> Figure:
     groups = table.groupby("statistic", sort=False)
-    figure, axes = panels(len(groups), columns=4, width=3.2, height=2.6)
+    entries, stacked = table["null"].nunique() + 1, len(groups) < 3
+    figure, axes = panels(
+        len(groups), columns=4, width=3.2, height=2.6, footer=0.3 * (entries if stacked else 1)
+    )
     for panel, (statistic, rows) in zip(axes, groups, strict=True):
         if statistic in _COUNTS:  # these differ so in size that only their gaps can share an axis
             rows = rows.assign(
@@ -37,21 +40,32 @@ def plot_check(table: pd.DataFrame) -> Figure:
         )
         panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         if statistic in _COUNTS or histogram:
-            panel.set(
-                xlabel=statistic if histogram else "dimension",
-                title=_COUNTS.get(statistic, f"counts by {statistic}"),
-            )
-            panel.set_yscale("symlog", linthresh=1, linscale=0.4)
+            panel.set_xlabel(statistic if histogram else "dimension")
+            panel.set_title(_COUNTS.get(statistic, f"counts by {statistic}"), y=1, fontsize=11)
+            _by_decades(panel)
             panel.set(**{"ylim": (-0.3, None)} if histogram else {"ylabel": "draws − observed"})
         else:
-            panel.set_title(literal(statistic))
+            panel.set_title(literal(statistic), y=1, fontsize=min(11, 330 / len(statistic)))
             named = 1 < len(data) <= _MOST_NAMED
             panel.set_xticks(
                 range(len(data) * named),
                 [literal(name).removeprefix(literal(statistic)) for name in data["value"]] * named,
             )
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(
+        *axes[0].get_legend_handles_labels(),
+        loc="lower center",
+        ncols=1 if stacked else entries,
+        frameon=False,
+    )
     return figure
+
+
+def _by_decades(panel: Any) -> None:
+    """Few ticks, in plain text: ticks and their mathematical type are most of what a figure costs."""
+    panel.set_yscale("symlog", linthresh=1, linscale=0.4)
+    panel.yaxis.set_minor_locator(NullLocator())
+    panel.yaxis.get_major_locator().set_params(numticks=7)
+    panel.yaxis.set_major_formatter(EngFormatter(sep=""))
 
 
 def _draws(panel: Any, rows: pd.DataFrame, colour: str, shift: float) -> None:

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from maxent.inference.trials import LEVEL
 from maxent.reports.report import Report, Reported, p_value_text
 from maxent.reports.verdict import leaders, verdict
-
-LEVEL = 0.05
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,10 +54,16 @@ class Check(Reported):
         return verdict(self.suggestions, self._failures, len(self.candidates) if can_suggest else None)
 
     def summary(self) -> Report:
-        blocks: list[Any] = [self.verdict]
+        details = self.details()
+        return Report.of(details.title_text, self.verdict, *details.blocks)
+
+    def details(self) -> Report:
+        """The tables and notes behind the verdict."""
+        blocks: list[Any] = []
         if len(best := leaders(self.suggestions)):
             shown = best[["null", "observed", "expected", "z"]].round({"z": 1})
-            blocks.append(shown.assign(**{"p-value": best["p_value"].map(p_value_text).to_numpy()}))
+            shown["p-value"] = best["p_value"].map(p_value_text).to_numpy()
+            blocks += ["Suggested terms, best first", shown.set_axis(best["component"])]
         for null, rows in self.overview.groupby("null", sort=False):
             shown = rows.set_index("statistic").drop(columns=["null", "z", "p_joint"]).astype(object)
             shown["p_value"] = rows["p_value"].map(p_value_text).to_numpy()

@@ -32,7 +32,8 @@ thead th { border-bottom: 1px solid #888 } table.dataframe tbody tr:nth-child(ev
 def write_page(
     fit: Result, path: str | PathLike[str], check: Check | None, test: pd.DataFrame | None
 ) -> None:
-    parts = [summarise(fit)._repr_html_()]
+    parts = [Report.of("Verdict", check.verdict)._repr_html_()] if check else []
+    parts.append(summarise(fit)._repr_html_())
     if len(chains := fit.diagnostics):
         parts.append(Report.of("Diagnostics", chains.nsmallest(20, "ess").round(3))._repr_html_())
     if traces := [trace for each in fit.estimates for trace in each.traces()]:
@@ -40,7 +41,10 @@ def write_page(
     if test is not None:
         parts.append(significance_report(test)._repr_html_())
     if check is not None:
-        parts += [check._repr_html_(), _image(check.plot(), "The data against draws from the model")]
+        parts += [
+            check.details()._repr_html_(),
+            _image(check.plot(), "The data against draws from the model"),
+        ]
     title = escape(repr(fit.terms))
     page = (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
@@ -54,7 +58,7 @@ def write_page(
 
 def _image(figure: Any, description: str) -> str:
     data = io.BytesIO()
-    figure.savefig(data, format="png", dpi=120)
+    figure.savefig(data, format="png", dpi=120, pil_kwargs={"compress_level": 3})
     plt.close(figure)
     return (
         f'<img alt="{description}" src="data:image/png;base64,{base64.b64encode(data.getvalue()).decode()}">'

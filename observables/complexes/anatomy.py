@@ -55,7 +55,7 @@ class Anatomy:
     def phi(self, dim: int) -> int:
         if dim == 2:
             return int(self.s_star() @ np.arange(len(self.s_star()))) // 3
-        return self._once("phi", max(dim - 1, 0), lambda a: a.c.phi(dim))
+        return self._once(f"phi({dim})", max(dim - 1, 0), lambda a: a.c.phi(dim))
 
     def betti(self) -> list[int]:
         if self.c.dim < 0:
