@@ -1,8 +1,9 @@
 """Does the check name the term that was left out, and leave a true model alone?
 
 Data are drawn from a model, and fitted without its last term. "first" is the share of runs whose first suggestion is
-that term, at any decay. "true model" is the share in which a model gets any suggestion on its own draws, and
-"rejected" the share in which its tables reject it; both should be at most 5%. Arguments: the number of runs, then words that pick cases.
+that term, at any decay, and "instead" counts the first suggestions that are not its very text. On a model's own
+draws, "true model" is the share that get any suggestion and "rejected" the share that fail a table; each should be at
+most 5%. Arguments: the number of runs, then words that pick cases.
 """
 
 import re
@@ -44,7 +45,7 @@ CASES = {
     "gw_s_star": (SPARSE, {"f(1)": 4.4, "gw_s_star(0.5)": -0.8}),
     "gw_s_star, strong": (GRAPHS, {"f(1)": 4.4, "gw_s_star(0.25)": -1.4}),
     "gw_s_star, beside match": (SPARSE, {"f(1)": 4.6, MATCH: -0.7, "gw_s_star(0.7)": -0.7}),
-    "gw_degree, uneven": (SPARSE, {"f(1)": 2.6, "gw_degree(0.7)": 2.5}),
+    "gw_degree, uneven": (SPARSE, {"f(1)": 3.0, "gw_degree(0.7)": 2.5}),
     "gw_degree, even": (SPARSE, {"f(1)": 5.8, "gw_degree(1)": -3.0}),
     "phi": (GRAPHS, {"f(1)": 0.3, "phi(2)": 0.5}),
     "match of triangles, layered": (LAYERED, {"f(2)": 1.0, 'match("class", 2)': -1.4}),

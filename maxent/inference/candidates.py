@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from math import comb
 from typing import NamedTuple
 
@@ -47,7 +48,7 @@ def stock(trial: Trial, dims: Sequence[int], widest: int) -> list[Candidate]:
     has_degrees = any(each.per_vertex and term.reads == 1 for term, each, _ in trial.fitted_on(frames[0]))
     found: list[Candidate] = []
     for dim in dims:
-        found.append(_counting(counts.f(dim), simplices(dim), lambda a, dim=dim: a.c.f(dim)))  # type: ignore[misc]
+        found.append(_counting(counts.f(dim), simplices(dim), partial(Anatomy.f, dim=dim)))
         for attribute in attributes:
             found += _of_attribute(*attribute, dim, widest)
         if dim > has_degrees:
@@ -60,7 +61,7 @@ def stock(trial: Trial, dims: Sequence[int], widest: int) -> list[Candidate]:
             found += _decaying(trial, adjacency.gw_s_star, Anatomy.s_star, *words)
         if dim and not trial.spaces[0].margins:
             closed = "closed triangles" if dim == 1 else f"whole boundaries of {simplices(dim + 1)}"
-            boundaries = _counting(counts.phi(dim + 1), closed, lambda a, dim=dim: a.phi(dim + 1))  # type: ignore[misc]
+            boundaries = _counting(counts.phi(dim + 1), closed, partial(Anatomy.phi, dim=dim + 1))
             found.append(boundaries._replace(overshoots=True))
     if trial.spaces[0].margins:
         found += [
@@ -98,11 +99,13 @@ def _of_attribute(name: str, levels: int, is_graded: bool, dim: int, widest: int
         yield _counting(covariates.match(name, dim), f'{what} within one "{name}"')
     if is_graded:
         yield Candidate(
-            covariates.total(name, dim), *(f'more {what} at {end} "{name}"' for end in ("low", "high"))
+            covariates.total(name, dim), f'more {what} at low "{name}"', f'more {what} at high "{name}"'
         )
     if is_graded and dim:
-        words = (f'{what} whose vertices are {how} in "{name}"' for how in ("closer", "further apart"))
-        yield Candidate(covariates.spread(name, dim), *words)
+        words = f"{what} whose vertices are"
+        yield Candidate(
+            covariates.spread(name, dim), f'{words} closer in "{name}"', f'{words} further apart in "{name}"'
+        )
     if 0 < levels <= (min(widest, MOST_LEVELS) if is_graded else widest):
         yield _counting(covariates.activity(name, dim), f'{what} at some levels of "{name}"')
         if dim and comb(levels + dim, dim + 1) <= widest:
@@ -110,13 +113,12 @@ def _of_attribute(name: str, levels: int, is_graded: bool, dim: int, widest: int
 
 
 def _of_cofaces(trial: Trial, dim: int) -> Iterator[Candidate]:
+    histogram = partial(Anatomy.cofaces, dim=dim)
     if dim == 1:
-        make, words = adjacency.gw_degree, ("more uneven degrees", "more even degrees")
-    else:
-        upper, lower = simplices(dim), simplices(dim - 1)
-        make = lambda alpha: adjacency.gw_cofaces(dim, alpha)  # type: ignore[assignment,misc]  # noqa: E731
-        words = f"{upper} more crowded on the same {lower}", f"{upper} spread more evenly over the {lower}"
-    return _decaying(trial, make, lambda a: a.cofaces(dim), *words)
+        return _decaying(trial, adjacency.gw_degree, histogram, "more uneven degrees", "more even degrees")
+    upper, lower = simplices(dim), simplices(dim - 1)
+    words = f"{upper} more crowded on the same {lower}", f"{upper} spread more evenly over the {lower}"
+    return _decaying(trial, partial(adjacency.gw_cofaces, dim), histogram, *words)
 
 
 def _decaying(

@@ -1,7 +1,7 @@
 """How much each of a few terms would add to the pseudo-likelihood of the data.
 
 A score measures the first step from the fitted model. Where the data are many steps away, a term that merely resembles
-the missing one can score higher. The pseudo-likelihood goes the whole way, and on average is greatest for the true term.
+the missing one can score higher. The pseudo-likelihood goes the whole way, and is on average best for the true term.
 """
 
 from __future__ import annotations

@@ -27,7 +27,8 @@ HANDICAP = 3.0
 """In χ², for the order alone: what a term with a second component, or one that overshoots, must gain over a rival."""
 MOST_RIVALS = 10
 """The suggestions of one null whose order is settled by pseudo-likelihood."""
-COLUMNS = ["term", "null", "finding", "component", "observed", "expected", "z", "df", "p_value"]
+COLUMNS = ["term", "null", "finding", "component", "observed", "expected", "z", "df", "p_value", "note"]
+RISK = "Favouring this term can split the ensemble into two phases; if it does, fit with taper=True."
 
 
 class Score(NamedTuple):
@@ -70,6 +71,7 @@ def scores(
         evidence, df = _evidence(own, room, free, grain)
         z = deviates(own, room, free, grain)[0]
         worst = int(abs(z).argmax())
+        is_risky = bool(candidate.overshoots and z[worst] > 0)
         row = {
             "term": term.name,
             "null": trial.name,
@@ -79,8 +81,9 @@ def scores(
             "expected": values[0, place][worst] - own[0, worst] / room[0],
             "z": z[worst],
             "df": round(df),
+            "note": RISK * is_risky,
         }
-        handicap = np.sqrt(df - 1) + (candidate.overshoots and z[worst] > 0)
+        handicap = np.sqrt(df - 1) + is_risky
         is_independent = statistic.weights is not None and not statistic.weights[0].boundary
         yield Score(trial, term, row, evidence, HANDICAP * handicap, is_independent)
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 from maxent.plots.panels import COLOURS, literal, panels
 
 _COUNTS = {"f": "simplices, f", "phi": "boundaries, φ", "betti": "Betti numbers"}
-_MOST_NAMED = 12
+_MOST_NAMED, _MOST_LINEAR = 12, 200
 
 
 def plot_check(table: pd.DataFrame) -> Figure:
@@ -42,7 +42,11 @@ def plot_check(table: pd.DataFrame) -> Figure:
         if statistic in _COUNTS or histogram:
             panel.set_xlabel(statistic if histogram else "dimension")
             panel.set_title(_COUNTS.get(statistic, f"counts by {statistic}"), y=1, fontsize=11)
-            _by_decades(panel)
+            _by_decades(panel, rows[["observed", "low", "high"]].abs().max(axis=None))
+            if len(data) > _MOST_LINEAR:  # a hub would squeeze everyone else against the axis
+                panel.set_xscale("symlog", linthresh=1, linscale=0.4)
+                panel.xaxis.set(minor_locator=NullLocator(), major_formatter=EngFormatter(sep=""))
+                panel.set_xlim(left=0)
             panel.set(**{"ylim": (-0.3, None)} if histogram else {"ylabel": "draws − observed"})
         else:
             panel.set_title(literal(statistic), y=1, fontsize=min(11, 330 / len(statistic)))
@@ -60,9 +64,9 @@ def plot_check(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def _by_decades(panel: Any) -> None:
+def _by_decades(panel: Any, reach: float) -> None:
     """Few ticks, in plain text: ticks and their mathematical type are most of what a figure costs."""
-    panel.set_yscale("symlog", linthresh=1, linscale=0.4)
+    panel.set_yscale("symlog", linthresh=1, linscale=0.4 + np.log10(max(reach, 1)) / 6)
     panel.yaxis.set_minor_locator(NullLocator())
     panel.yaxis.get_major_locator().set_params(numticks=7)
     panel.yaxis.set_major_formatter(EngFormatter(sep=""))

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#555555"
 COLOURS = (BLUE, ORANGE, GREEN)
-_LEFT, _RIGHT, _BELOW, _ABOVE = 0.75, 0.12, 0.52, 0.36  # inches about a panel
+_LEFT, _RIGHT, _BELOW, _ABOVE = 0.85, 0.12, 0.52, 0.36  # inches about a panel
 
 
 def panels(

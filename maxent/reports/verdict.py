@@ -34,7 +34,7 @@ def verdict(suggestions: pd.DataFrame, failures: pd.DataFrame, tried: int | None
             others
         )
         passed = "No statistic in the tables rejects the model by itself."
-        return " ".join(filter(None, [_advice(best), rest, failed or passed]))
+        return " ".join(filter(None, [_advice(best), best.note, rest, failed or passed]))
     if tried is None:
         search = " The draws are too few to suggest a term."
     else:

@@ -52,6 +52,9 @@ class Anatomy:
     def facet_size(self) -> np.ndarray:
         return np.array([0, *(self.cofaces(dim + 1)[0] for dim in range(self.c.dim + 1))])
 
+    def f(self, dim: int) -> int:
+        return self.c.f(dim)
+
     def phi(self, dim: int) -> int:
         if dim == 2:
             return int(self.s_star() @ np.arange(len(self.s_star()))) // 3

@@ -46,6 +46,12 @@ def test_the_missing_term_is_named_first_with_its_direction(theta, words):
     assert maxent.fit(c, f"f(1) + {term}").check(seed=1).suggestions.empty
 
 
+def test_strong_clustering_is_not_taken_for_the_count_of_triangles():
+    c = Ensemble(Space(60, 1), {"f(1)": 4.4, "gw_s_star(0.5)": -1.1}).sample(seed=1)[0]
+    check = maxent.fit(c, "f(1)").check(seed=1)
+    assert first(check).startswith("gw_s_star") and "more clustering" in check.verdict
+
+
 def test_z_is_pearsons_for_a_table_of_two_by_two():
     c = MATCHED[0]
     inside, pairs = obs.match("class")(c), 2 * 190
