@@ -3,7 +3,7 @@
 Data are drawn from a model, and fitted without its last term. "first" is the share of runs whose first suggestion is
 that term, at any decay, and "instead" counts the first suggestions that are not its very text. On a model's own
 draws, "true model" is the share that get any suggestion and "rejected" the share that fail a table; each should be at
-most 5%. Arguments: the number of runs, then words that pick cases.
+most 5%. Arguments: the number of runs, then patterns that pick cases.
 """
 
 import re
@@ -90,7 +90,7 @@ def measured(space, theta, runs):
 if __name__ == "__main__":
     runs, rows = int(sys.argv[1]) if sys.argv[1:] else 40, {}
     for name, case in CASES.items():
-        if not sys.argv[2:] or any(word in name for word in sys.argv[2:]):
+        if not sys.argv[2:] or any(re.search(pattern, name) for pattern in sys.argv[2:]):
             start, rows[name] = time.process_time(), measured(*case, runs)
             print(name, *rows[name].values(), f"{time.process_time() - start:.0f} s", file=sys.stderr)
     table = pd.DataFrame.from_dict(rows, orient="index")

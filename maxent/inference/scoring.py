@@ -24,10 +24,12 @@ DRAWS_PER_COMPONENT = 4
 GRAIN = 0.5
 """The least standard deviation of a count, so that one rare event among the draws does not look like a great gap."""
 HANDICAP = 3.0
-"""In χ², for the order alone: what a term with a second component, or one that overshoots, must gain over a rival."""
+"""In χ², for the order alone: what a term with a second component, or one that overshoots, must gain over a rival.
+Any term must gain twice that over a plain count, which a slow decay resembles."""
 MOST_RIVALS = 10
 """The suggestions of one null whose order is settled by pseudo-likelihood."""
 COLUMNS = ["term", "null", "finding", "component", "observed", "expected", "z", "df", "p_value", "note"]
+GIVEN = "If the ensemble has this term already, it is its θ that should change."
 RISK = "Favouring this term can split the ensemble into two phases; if it does, fit with taper=True."
 
 
@@ -72,6 +74,9 @@ def scores(
         z = deviates(own, room, free, grain)[0]
         worst = int(abs(z).argmax())
         is_risky = bool(candidate.overshoots and z[worst] > 0)
+        is_independent = bool(statistic.weights and not statistic.weights[0].boundary)
+        is_count = is_independent and statistic.symmetric
+        is_given = not len(trial.fitted) and (is_count or term in getattr(trial.ensembles[0], "terms", ()))
         row = {
             "term": term.name,
             "null": trial.name,
@@ -81,10 +86,9 @@ def scores(
             "expected": values[0, place][worst] - own[0, worst] / room[0],
             "z": z[worst],
             "df": round(df),
-            "note": RISK * is_risky,
+            "note": GIVEN if is_given else RISK * is_risky,
         }
-        handicap = np.sqrt(df - 1) + is_risky
-        is_independent = statistic.weights is not None and not statistic.weights[0].boundary
+        handicap = np.sqrt(df - 1) + is_risky - 2 * is_count
         yield Score(trial, term, row, evidence, HANDICAP * handicap, is_independent)
 
 
