@@ -81,8 +81,9 @@ def _attributes(frames: list[Frame]) -> Iterator[tuple[str, int, bool]]:
     for name in map(str, () if frames[0].attributes is None else frames[0].attributes):
         try:
             columns = [frame.attribute(name, "") for frame in frames]
-            values = pd.Series(np.concatenate([each.to_numpy(object) for each in columns]))
-            distinct = pd.Series(values.unique())
+            values = pd.Series(np.concatenate([each.to_numpy(object) for each in columns]), dtype=object)
+            distinct = values.drop_duplicates()
+            hash(tuple(distinct))
             numbers = pd.to_numeric(distinct, errors="coerce").to_numpy(float)
         except (InputError, TypeError):  # incomplete, or not plain values
             continue

@@ -26,8 +26,9 @@ GRAIN = 0.5
 HANDICAP = 3.0
 """In χ², for the order alone: what a term with a second component, or one that overshoots, must gain over a rival.
 Any term must gain twice that over a plain count, which a slow decay resembles."""
-MOST_RIVALS = 10
-"""The suggestions of one null whose order is settled by pseudo-likelihood."""
+MOST_RIVALS, RIVAL_SHARE = 10, 0.65
+"""Pseudo-likelihood settles the order among a null's first suggestions, if they have this share of the best one's
+evidence. It is noisier than a score, so it may not overturn a clear lead."""
 COLUMNS = ["term", "null", "finding", "component", "observed", "expected", "z", "df", "p_value", "note"]
 GIVEN = "If the ensemble has this term already, it is its θ that should change."
 RISK = "Favouring this term can split the ensemble into two phases; if it does, fit with taper=True."
@@ -99,6 +100,8 @@ def table_of(found: Sequence[Score], rng: np.random.Generator) -> pd.DataFrame:
     leading = order[p_values[order] <= LEVEL]
     for trial in {id(found[i].trial): found[i].trial for i in leading}.values():
         places = np.flatnonzero([found[i].trial is trial for i in leading])[:MOST_RIVALS]
+        evidence = np.array([found[i].evidence[0] for i in order[places]])
+        places = places[evidence >= RIVAL_SHARE * evidence[0]]
         order[places] = order[places][_by_gain(trial, [found[i] for i in order[places]], rng)]
     table = pd.DataFrame([each.row for each in found], columns=COLUMNS).assign(p_value=p_values)
     return table.iloc[order].set_index("term")

@@ -17,7 +17,11 @@ def plot_check(table: pd.DataFrame) -> Figure:
     groups = table.groupby("statistic", sort=False)
     entries, stacked = table["null"].nunique() + 1, len(groups) < 3
     figure, axes = panels(
-        len(groups), columns=4, width=3.2, height=2.6, footer=0.3 * (entries if stacked else 1)
+        len(groups),
+        columns=4,
+        width=3.2 if len(groups) > 1 else 4.8,
+        height=2.6,
+        footer=0.3 * (entries if stacked else 1),
     )
     for panel, (statistic, rows) in zip(axes, groups, strict=True):
         if statistic in _COUNTS:  # these differ so in size that only their gaps can share an axis
@@ -67,6 +71,8 @@ def plot_check(table: pd.DataFrame) -> Figure:
 def _by_decades(panel: Any, reach: float) -> None:
     """Few ticks, in plain text: ticks and their mathematical type are most of what a figure costs."""
     panel.set_yscale("symlog", linthresh=1, linscale=0.4 + np.log10(max(reach, 1)) / 6)
+    if reach < 1:
+        panel.set_ylim(-1.2, 1.2)
     panel.yaxis.set_minor_locator(NullLocator())
     panel.yaxis.get_major_locator().set_params(numticks=7)
     panel.yaxis.set_major_formatter(EngFormatter(sep=""))
