@@ -33,7 +33,7 @@ LAYERED = None
 """Triangles on a new random graph in each run, fitted with a layer for each."""
 MATCH, DEGREES = 'match("class", 1)', _rng.normal(1.2, 0.4, 60)
 
-# The space, and θ with the term to leave out last. Each effect is large enough to be seen in one complex.
+# The space, and θ with the term to leave out last.
 CASES = {
     "match": (GRAPHS, {"f(1)": 2.4, MATCH: -0.9}),
     "match, of two levels": (GRAPHS, {"f(1)": 2.6, MATCH: -0.5, 'match("sex", 1)': -0.9}),
@@ -75,10 +75,12 @@ def checked(space, theta, terms, runs, seed):
     return [fit.check(seed=100 + run, n_jobs=1) for run, fit in enumerate(fits)]
 
 
-def measured(space, theta, runs):
+def measured(space, theta, runs, seed):
     *kept, omitted = theta
-    first = [next(iter(each.suggestions.index), "nothing") for each in checked(space, theta, kept, runs, 1)]
-    true = checked(space, {term: theta[term] for term in kept}, kept, runs, 2)
+    first = [
+        next(iter(each.suggestions.index), "nothing") for each in checked(space, theta, kept, runs, seed)
+    ]
+    true = checked(space, {term: theta[term] for term in kept}, kept, runs, seed + 1)
     return {
         "first": np.mean([kind(each) == kind(omitted) for each in first]),
         "true model": np.mean([len(each.suggestions) > 0 for each in true]),
@@ -89,9 +91,9 @@ def measured(space, theta, runs):
 
 if __name__ == "__main__":
     runs, rows = int(sys.argv[1]) if sys.argv[1:] else 40, {}
-    for name, case in CASES.items():
+    for place, (name, case) in enumerate(CASES.items()):
         if not sys.argv[2:] or any(re.search(pattern, name) for pattern in sys.argv[2:]):
-            start, rows[name] = time.process_time(), measured(*case, runs)
+            start, rows[name] = time.process_time(), measured(*case, runs, 1000 + 2 * place)
             print(name, *rows[name].values(), f"{time.process_time() - start:.0f} s", file=sys.stderr)
     table = pd.DataFrame.from_dict(rows, orient="index")
     print(table.round(2).to_string(), table.mean(numeric_only=True).round(3).to_string(), sep="\n\n")
