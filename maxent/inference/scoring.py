@@ -101,7 +101,8 @@ def table_of(found: Sequence[Score], rng: np.random.Generator) -> pd.DataFrame:
     for trial in {id(found[i].trial): found[i].trial for i in leading}.values():
         places = np.flatnonzero([found[i].trial is trial for i in leading])[:MOST_RIVALS]
         evidence = np.array([found[i].evidence[0] for i in order[places]])
-        places = places[evidence >= RIVAL_SHARE * evidence[0]]
+        # Without a fit, a wrong count inflates the score of every term that grows faster than it.
+        places = places[evidence >= RIVAL_SHARE * evidence[0] * bool(len(trial.fitted))]
         order[places] = order[places][_by_gain(trial, [found[i] for i in order[places]], rng)]
     table = pd.DataFrame([each.row for each in found], columns=COLUMNS).assign(p_value=p_values)
     return table.iloc[order].set_index("term")
