@@ -22,6 +22,7 @@ from maxent.spaces.space import Space
 from observables.complexes.complex import Complex
 from observables.complexes.sets import intersection, union
 from observables.errors import InputError, as_path, require, whole_number
+from observables.terms.interaction import is_number
 from observables.terms.term import as_terms
 
 
@@ -114,16 +115,25 @@ class Transitions(Reported):
             raise InputError(stranger)
         blank = self._last.base.skeleton(0)
         if (table := blank.attributes) is not None:  # the last step's covariates say nothing of the next
-            own = [
-                name
-                for fit in (self.formation, self.persistence)
-                for term in fit.terms
-                for name in term.covariates
-            ]
-            blank = blank.with_attributes(table.drop(columns=own, errors="ignore"))
+            blank = blank.with_attributes(table.drop(columns=self._covariates, errors="ignore"))
         return steps.aligned([c.skeleton(self._max_dim), blank])[0]
 
+    @property
+    def _covariates(self) -> list[str]:
+        return [name for term in self.formation.terms + self.persistence.terms for name in term.covariates]
+
     def _levelled(self, c: Complex) -> Complex:
+        """With the fit's levels. One that no step had would pass for the first."""
+        for name in (name for name in self._covariates if c.attributes is not None and name in c.attributes):
+            known = [
+                *dict.fromkeys(space.frame.attribute(name, name).iloc[0] for space in self.formation.spaces)
+            ]
+            value = c.attributes[name].iloc[0]  # type: ignore[index]
+            require(
+                is_number(known[0]) or value in known,
+                f"{name!r} must be one of the fitted levels, {known}",
+                value,
+            )
         return with_shared_levels([self._last.base, c])[1]
 
     @staticmethod

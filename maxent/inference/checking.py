@@ -27,6 +27,7 @@ from observables.complexes.anatomy import Anatomy
 from observables.complexes.complex import Complex
 from observables.errors import whole_number
 from observables.terms.statistics import Statistics
+from observables.terms.term import as_terms
 
 USUAL_DRAWS, FEWEST_DRAWS, SIMPLICES_DRAWN = 200, 39, 5_000_000
 """By default, large data get as many draws as hold this many simplices."""
@@ -65,7 +66,7 @@ def check(
     """The fields of a `Check`. The `unseen` trials serve only to test candidate terms."""
     spaces = trials[0].spaces
     top = max(space.max_dim for space in spaces)
-    notes = [SHAPE_NOTE, cut_note(spaces, top)] if terms is None else []
+    notes = [SHAPE_NOTE, cut_note(spaces, top)] if terms is None else _beyond(terms, spaces[0], top)
     if count is None:
         count = _affordable(trials[0])
         notes += [FEWER_NOTE.format(count, USUAL_DRAWS)] * (count < USUAL_DRAWS)
@@ -94,6 +95,14 @@ def check(
         tuple(filter(None, (*notes, *remarks))),
         table_of(tested, rng),
     )
+
+
+def _beyond(terms: Any, space: Space, top: int) -> list[str]:
+    """A term that the model's dimension leaves at 0 would seem to pass."""
+    names = [term.name for term in as_terms(terms) if (term.reads or 0) > top and not space.margins]
+    return [
+        f"Data and draws are cut to dimension {top}, so {', '.join(names)} cannot see above that."
+    ] * bool(names)
 
 
 def _drawn(

@@ -89,6 +89,11 @@ def test_graphs_whose_vertices_come_and_go_with_a_covariate_of_the_step():
 
 
 def test_mistakes():
+    both = maxent.fit_transitions(
+        SERIES, 'f(1) + interact("t", f(1))', "f(1)", covariates={"t": list("ababab")}
+    )
+    with pytest.raises(InputError, match="fitted levels"):
+        both.simulate(SERIES[0], covariates={"t": ["c"]})
     with pytest.raises(InputError, match="two or more"):
         maxent.fit_transitions(SERIES[:1], TERMS, TERMS)
     with pytest.raises(InputError, match="missing"):
