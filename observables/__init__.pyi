@@ -10,8 +10,10 @@ from .terms.adjacency import gw_degree as gw_degree
 from .terms.adjacency import gw_s_star as gw_s_star
 from .terms.adjacency import gw_t_star as gw_t_star
 from .terms.adjacency import s_star as s_star
+from .terms.adjacency import s_star_band as s_star_band
 from .terms.adjacency import s_star_tuples as s_star_tuples
 from .terms.adjacency import t_star as t_star
+from .terms.adjacency import t_star_sum as t_star_sum
 from .terms.counts import betti as betti
 from .terms.counts import euler as euler
 from .terms.counts import f as f

@@ -69,7 +69,7 @@ class AveragingSteps(Steps):
         # Newton's step on the draws, whose rough covariance is steadied by the response.
         blend = 0.75 * mixture.copies * np.cov(rows.T) @ response + 0.25 * np.eye(len(target))
         newton = response @ np.linalg.solve(blend, mixture.copies * mixture.mean - target)
-        for last in (newton, newton / 2, 0 * newton):
+        for last in np.outer([1, 0.75, 0.5, 0], newton):
             mean = np.concatenate(mixture.chances(last)) @ table
             if mixture.can_reach(last) and (abs(mean - aim) <= allowed).all():
                 return SampledSolution(

@@ -13,7 +13,7 @@ from scipy.special import stdtr
 
 from maxent import work
 from maxent.adjacency import curves, growth
-from maxent.adjacency.model import fitted_model
+from maxent.adjacency.model import chosen_terms, fitted_model
 from maxent.api.faces import Fit
 from maxent.reports.report import Report, Reported, p_value_text
 from observables.complexes.complex import Complex
@@ -174,7 +174,9 @@ def adjacency_study(
             *work.parallel(grow, work.streams(rng, whole_number(replicates, "replicates", 2)), "Growing"),
             strict=True,
         )
-        model, fitted = fitted_model(graph, real.t_star, rng) if maxent else (None, "")
+        model, fitted = (
+            fitted_model(graph, chosen_terms(real.s_star, real.t_star), rng) if maxent else (None, "")
+        )
         drawn = model.ensemble.each_draw(Measured.of, replicates, rng) if model else []
     reached, p = np.mean([each.profile["clustering"] for each in grown]), float(np.mean(chances))
     if abs(reached - clustering) > growth.TOLERANCE:

@@ -13,7 +13,7 @@ from observables.chain import view
 from observables.chain.change import Change
 from observables.chain.completions import of_cliques
 from observables.chain.mutable import MAX_DIM
-from observables.chain.state import State, call, emit, numbers_at
+from observables.chain.state import State, adjacent_by, call, emit, numbers_at, row_of
 from observables.chain.t_star import t_star_change
 from observables.complexes.complex import Complex
 from observables.complexes.factors import s_star_factors, t_star_factors
@@ -40,6 +40,15 @@ def s_star(k: int) -> Term:
     )
 
 
+def s_star_band(low: int, high: int | None = None) -> Term:
+    """Σ over edges of the part of S* that lies between `low` and `high`: max(min(S*, high) − low, 0)."""
+    ends = [whole_number(low, "low in s_star_band(low, high)")]
+    if high is not None:
+        ends.append(whole_number(high, "high in s_star_band(low, high)", low + 1))
+    name = f"s_star_band({', '.join(map(str, ends))})"
+    return _scored(name, lambda s: 1.0 * s.clip(low, high) - low, 1, s_star_factors, _s_star_change)
+
+
 def s_star_tuples(k: int) -> Term:
     """Σ over edges of C(S*, k): sets of k closed triangles on one edge. Σ T* = 2 s_star_tuples(2) − 12 cliques(4)."""
     name = f"s_star_tuples({whole_number(k, 'k in s_star_tuples(k)', 1)})"
@@ -55,6 +64,16 @@ def t_star(k: int) -> Term:
         t_star_factors,
         t_star_change,
     )
+
+
+def t_star_sum() -> Term:
+    """Σ over closed triangles of T*."""
+    name, change = "t_star_sum()", Change(_t_star_sum_change, [1], least_shared=1)
+
+    def value(c: Complex) -> np.ndarray:
+        return t_star_factors(c).sum(keepdims=True, dtype=float)
+
+    return Term(name, 1, lambda _: Statistic([name], value, True, change=change, nonnegative=True))
 
 
 def gw_t_star(alpha: float, estimate: bool = False) -> Term:
@@ -186,3 +205,16 @@ def _s_star_change(c: State) -> float:
             factor = view.partners(c, index, end)
             change += c.data[factor + 1] - c.data[factor]
     return change
+
+
+def _t_star_sum_change(c: State) -> float:
+    """Σ T* is twice the pairs of triangles on one edge, less 12 for each 4-clique, so no triangle is visited."""
+    pairs, joined = 0, 0
+    for index in range(c.shared):
+        pairs += index + view.partners(c, index, 0) + view.partners(c, index, 1)
+        vertex = c.common[index]
+        row = row_of(c, vertex)
+        for earlier in range(index):
+            joined += adjacent_by(c, row, vertex, c.common[earlier])
+    c.work += c.shared * c.shared >> 6
+    return 2.0 * pairs - 12.0 * joined

@@ -23,7 +23,8 @@ BUILT_IN: dict[str, Callable[..., Any]] = {
         (indicators, "a b"),
         (interaction, "interact"),
         (covariates, "activity degree match mix total spread weighted"),
-        (adjacency, "s_star t_star s_star_tuples cliques gw_s_star gw_t_star gw_degree gw_cofaces"),
+        (adjacency, "s_star s_star_band s_star_tuples t_star t_star_sum cliques"),
+        (adjacency, "gw_s_star gw_t_star gw_degree gw_cofaces"),
     )
     for name in names.split()
 }

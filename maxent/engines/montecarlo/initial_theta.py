@@ -70,6 +70,15 @@ def pseudo_likelihood(
     return _shrunk_fit(family, (stands_for * present) @ changes * ~model.fixed)
 
 
+def _on_classes(model: ChainModel, taper: Taper) -> np.ndarray:
+    """The τ that each class's sum of degrees feels from the tapers on its members."""
+    tau = np.zeros(model.stats.size)
+    for part, place in model.stats.weights if len(taper.degrees) else ():
+        if part.dim == 1 and part.types is not None and model.stats.per_vertex[place].all():
+            tau[place] = np.bincount(part.types, taper.degrees[:, 0]) / np.bincount(part.types) ** 2
+    return tau
+
+
 def first_theta(
     model: ChainModel,
     target: np.ndarray,
@@ -104,8 +113,7 @@ def first_theta(
         if (np.diag(covariance) < 100).all():
             theta, response = pseudo, covariance / 2 + np.diag(unit * (np.diag(covariance) == 0))
     response = response * np.outer(free, free)
-    pinned = unit * explicit.stats.per_vertex * bool(len(taper.degrees))
-    pull = np.diag(2 * (taper.tau + pinned) * free)
+    pull = np.diag(2 * (taper.tau + _on_classes(explicit, taper)) * free)
     allowance = Budget.for_size(max(chain.sweep, abs(target).max())).limit / 400
 
     def advance(theta: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from maxent.engines.montecarlo.chains.moves import PENALTY
 from maxent.engines.montecarlo.chains.parallel import branched
 from maxent.engines.montecarlo.chains.sampler import new_chain, random_layers
 from maxent.engines.montecarlo.chains.settings import EFFORT, FLAT, PHASES, STEERING
+from maxent.engines.montecarlo.convergence import Convergence
 from maxent.engines.montecarlo.flat import FlatSampler, fullest, solve_by_reweighting, walk_length
 from maxent.engines.montecarlo.guard import Outweighed, refuse_outweighed
 from maxent.engines.montecarlo.initial_states import (
@@ -54,9 +55,14 @@ class _Run:
     rng: np.random.Generator
     settled: bool = False
     explored: bool = False
+    trail: list[np.ndarray] = field(default_factory=list)
+    """The records of `advance`, where sweeps are so dear that they are only one apart."""
 
     def draw(self, theta: np.ndarray, final: bool) -> Mixture:
         model, hamiltonian, near = self.model, self.model.hamiltonian(theta), self.phases[0]
+        if self.trail:  # the size of a sample follows from its cost, and so from the chains' pace
+            seen = Convergence(np.concatenate(self.trail[len(self.trail) // 2 :], axis=1))
+            near.tau_int, self.trail = max(near.tau_int, seen.total / seen.size(strict=False)), []
         if final and not self.explored:
             self.phases = explore(model, hamiltonian, near.budget, self.rng, near.chains[0])
             self.phases[0].tau_int = max(self.phases[0].tau_int, near.tau_int)
@@ -75,9 +81,10 @@ class _Run:
     def advance(self, theta: np.ndarray) -> np.ndarray:
         """The statistics over the next few sweeps of the chains that are near the target."""
         phase = min(self.phases, key=lambda each: abs(each.count - self.count) if len(self.phases) > 1 else 0)
-        records = phase.run(
-            self.model.hamiltonian(theta), 4, max(1, 2e5 / phase.chains[0].sweep / 8), tune=True
-        )
+        sweeps = max(1, 2e5 / phase.chains[0].sweep / 8)
+        records = phase.run(self.model.hamiltonian(theta), 4, sweeps, tune=True)
+        if sweeps == 1 and not self.settled:
+            self.trail.append(records)
         return self.copies * self.model.statistics(records, theta, self.rng).mean(axis=(0, 1))
 
 

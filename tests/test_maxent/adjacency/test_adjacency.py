@@ -15,6 +15,7 @@ import maxent
 import observables as obs
 from maxent import Complex
 from maxent.adjacency import curves
+from maxent.adjacency.model import chosen_terms
 from maxent.engines.montecarlo.chains.chain_model import ChainModel
 from maxent.engines.montecarlo.chains.sampler import new_chain
 from maxent.models.model import Model
@@ -38,7 +39,15 @@ def test_factors_by_brute_force(seed, p):
     assert obs.t_star_factors(c).tolist() == t_stars
     assert obs.average_clustering(c) == pytest.approx(nx.average_clustering(graph))
     assert obs.cliques(4)(c) == sum(graph.subgraph(each).size() == 6 for each in combinations(range(12), 4))
-    assert sum(t_stars) == 2 * obs.s_star_tuples(2)(c) - 12 * obs.cliques(4)(c)
+    assert sum(t_stars) == obs.t_star_sum()(c) == 2 * obs.s_star_tuples(2)(c) - 12 * obs.cliques(4)(c)
+    assert obs.s_star_band(1, 3)(c) == sum((each > 1) * 1 + (each > 2) for each in obs.s_star_factors(c))
+    assert obs.s_star_band(0, 2)(c) + obs.s_star_band(2)(c) == 3 * len(t_stars)
+
+
+@pytest.mark.parametrize("ends", [(-1,), (0.5, 2), (3, 3), (3, 1)])
+def test_a_band_needs_rising_whole_numbers(ends):
+    with pytest.raises(maxent.InputError, match="s_star_band"):
+        obs.s_star_band(*ends)
 
 
 @pytest.mark.parametrize("hub", [0, 50_000, 10**6])
@@ -111,9 +120,16 @@ def test_a_study_with_the_maximum_entropy_model():
     assert "predicted" in study.summary() and len(study.plot().axes) == 4
 
 
+def test_the_terms_follow_the_histograms():
+    short = "degree(1) + s_star_band(0, 1) + s_star_band(1, 2) + t_star_sum()"
+    assert chosen_terms(np.array([500, 300, 100, 5, 1, 1]), np.array([1, 99])) == short
+    assert chosen_terms(np.array([500, 300, 100]), np.array([10, 90])) == f"{short} + t_star(0)"
+    assert "s_star_band(8, 16) + t_star_sum()" in chosen_terms(np.ones(16, int), np.array([0, 40]))
+
+
 def test_the_study_drops_terms_that_do_not_mix(monkeypatch):
     def fit(graph, terms, **options):
-        if "cliques" in terms:
+        if "t_star_sum" in terms:
             raise maxent.ConvergenceError("stuck")
         return maxent.fit(graph, terms, **options)
 

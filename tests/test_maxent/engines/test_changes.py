@@ -61,7 +61,7 @@ TERMS = (
     + obs.weighted(lambda simplex: sum(simplex) ** 0.5, 2)
     + obs.weighted({(2, 1): 3, (4, 5): -1})
     + "s_star(0) + s_star(2) + s_star_tuples(2) + t_star(0) + t_star(3) + gw_t_star(0.8) + cliques(2) + cliques(3)"
-    + "cliques(4) + cliques(5) + cliques(6) + gw_t_star(0)"
+    + "cliques(4) + cliques(5) + cliques(6) + gw_t_star(0) + t_star_sum() + s_star_band(1, 3) + s_star_band(2)"
     + 'facets(1) + facets(2) + facets(3) + 2 * facet_match("class")'
     + "gw_t_star(0.4, estimate=True) + gw_s_star(0, estimate=True) + gw_cofaces(2, 1, estimate=True)"
     + two_stars
