@@ -109,7 +109,8 @@ def estimates_table(fit: Result, full: bool = False) -> pd.DataFrame:
     heading = "target" if not fit.observed else "completed" if fit.observed.has_gaps else "observed"
     counts = {heading: fit.target, "mean": fit.mean}
     counts |= {"mean, redrawn": redrawn_mean(fit)} if _shows_redrawn(fit, full) else {}
-    table, folded, rows, ranges = table.assign(**counts), _folded(fit, full), [], []
+    table, folded = table.assign(**counts), _folded(fit, full)
+    rows, ranges = list[pd.DataFrame](), list[pd.DataFrame]()
     table[""] = np.where(_fixed(fit), "fixed", None)  # type: ignore[call-overload]
     for term, _, place in fit.stats:
         own = table.iloc[place]

@@ -68,7 +68,7 @@ def moment(value: Any, times: np.ndarray) -> Any:
         require(
             found is not pd.NaT, 'the times are dates, so until must be one, as in "2024-01-31 09:30"', value
         )
-        if (times.dtype.metadata or {}).get("is_local") and not isinstance(value, np.datetime64):
+        if dict(times.dtype.metadata or ()).get("is_local") and not isinstance(value, np.datetime64):
             rule = 'the times have a zone, so until needs one too, as in "2024-01-31 09:30+01:00"'
             require(pd.Timestamp(value).tzinfo is not None, rule, value)
         return found.to_datetime64()

@@ -67,7 +67,7 @@ class StackedTables:
     def __init__(self, tables: Sequence[PaddedTable], copies: Sequence[float]) -> None:
         self.size, self.width, spare = tables[0].size, tables[0].width, -len(tables) % _STACK
         columns, log_counts = (
-            np.array([each.arrays[part] for each in [*tables, *tables[:1] * spare]]) for part in (0, 1)
+            np.array([each.arrays[part] for each in [*tables, *[tables[0]] * spare]]) for part in (0, 1)
         )
         parts = (
             np.split(each, len(each) // _STACK)

@@ -12,6 +12,8 @@ from truth import FIGURE_2, SAVED
 import maxent
 import observables as obs
 from maxent import Complex, Delta, InputError, Space
+from maxent.engines.montecarlo.chains.chain import SparseChain
+from maxent.reports.summary import estimates_table
 
 KINDS = pd.DataFrame({"kind": ["<b>x</b>", "$y$"] * 20}, range(1, 41))
 DATA = Delta(40, [0.25, 0.4], attributes=KINDS).sample(1, seed=1)[0]
@@ -109,9 +111,10 @@ def test_a_loaded_fit_is_the_original(kind, tmp_path):
     assert str(loaded) == str(fit) and loaded.seed == fit.seed and loaded.theta.equals(fit.theta)
     draws = fit.ensemble.sample(20, seed=5)
     assert loaded.ensemble.sample(20, seed=5) == draws
-    assert loaded.ensemble.log_prob(draws[0]) == pytest.approx(fit.ensemble.log_prob(draws[0]))
     loaded.save(tmp_path / "again.json")
     assert (tmp_path / "again.json").read_text() == (tmp_path / "fit.json").read_text()
+    assert loaded.ensemble.log_prob(draws[0]) == pytest.approx(fit.ensemble.log_prob(draws[0]))
+    assert loaded.summary(full=True) == fit.summary(full=True)
 
 
 def test_a_fit_saved_in_format_1_opens():
@@ -180,3 +183,23 @@ def test_workers_do_not_change_results(monkeypatch):
 def test_vertices_on_a_shared_side_are_not_called_full():
     path = maxent.fit(Complex([(1, 2), (2, 3), (3, 4)], vertices=range(1, 6)), "degree(1)")
     assert "1 of them with nothing filled" in " ".join(str(path).split()) and "everything" not in str(path)
+
+
+def test_printing_and_saving_run_no_chain(tmp_path, monkeypatch):
+    c = maxent.Delta(30, [0.3, 0.3]).sample(seed=1)[0]
+    fit = maxent.fit(c, "f(1) + f(2) + gw_cofaces(2, 0)", layered=True, seed=1)
+    with monkeypatch.context() as patch:
+        patch.delattr(SparseChain, "run")
+        patch.delattr(SparseChain, "__init__")
+        fit.save(tmp_path / "fit.json")
+        assert "summary(full=True)" in str(fit) and "AIC" not in fit._repr_html_()
+    assert maxent.load(tmp_path / "fit.json").aic == fit.aic
+    assert "AIC" in str(fit)
+
+
+def test_a_summary_of_many_parameters_fits_a_screen():
+    people = pd.DataFrame({"class": np.arange(90) % 9}, range(1, 91))
+    c = maxent.Delta(90, [0.3, 0.5], attributes=people).sample(seed=1)[0]
+    fit = maxent.fit(c, 'degree(1) + mix("class", 1) + f(2)', layered=True)
+    assert len(str(fit).splitlines()) <= 40 < 136 < len(fit.summary(full=True).splitlines())
+    assert estimates_table(fit).index.tolist() == ["f(2)", "degree(1) × 90", 'mix("class", 1) × 45']
