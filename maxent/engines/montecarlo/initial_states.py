@@ -13,7 +13,7 @@ from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
 from maxent.engines.montecarlo.chains.parallel import branched
 from maxent.engines.montecarlo.chains.sampler import chain_at_count, new_chain, random_layers, suited, survey
 from maxent.engines.montecarlo.chains.settings import PHASES
-from maxent.engines.montecarlo.log_z import Path
+from maxent.engines.montecarlo.path import Path
 from maxent.engines.montecarlo.phase import Apart, Phase
 from observables.errors import TooLargeError
 

@@ -1,15 +1,8 @@
-"""ln Z of a phase, by thermodynamic integration from independent simplices of the same density.
-
-Along t from 0 to 1, the couplings and the taper grow in proportion to t. One dimension is independent at t = 0, where
-ln Z is a closed form; each simplex above it, and each hole below it, has its weight multiplied by t.
-"""
+"""ln Z of a phase, by thermodynamic integration along a `Path` from independent simplices of the same density."""
 
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -23,10 +16,11 @@ from maxent.engines.independent.logistic import leaning
 from maxent.engines.montecarlo.chains.chain import EVERYWHERE, Chain
 from maxent.engines.montecarlo.chains.chain_model import INFINITE, ChainModel
 from maxent.engines.montecarlo.chains.hamiltonian import Hamiltonian
-from maxent.engines.montecarlo.chains.moves import COUNT, PENALTY, SHAPE, UPPER
+from maxent.engines.montecarlo.chains.moves import COUNT, PENALTY, SHAPE
 from maxent.engines.montecarlo.chains.parallel import branched, each_chain
 from maxent.engines.montecarlo.chains.sampler import expected_defects, new_chain, random_layers
 from maxent.engines.montecarlo.chains.settings import INTEGRATION
+from maxent.engines.montecarlo.path import Path, levelled
 from maxent.engines.montecarlo.phase import Phase
 from maxent.spaces.space import Space
 from observables.complexes.filling import candidates
@@ -35,76 +29,6 @@ from observables.terms.counts import f
 from observables.terms.statistics import Statistics
 from observables.terms.term import Statistic, Weights
 from solvers.errors import ConvergenceError
-
-
-@dataclass(frozen=True, eq=False)
-class Path:
-    model: ChainModel
-    hamiltonian: Hamiltonian
-    field: float
-    """The cost per lowest simplex at t = 0."""
-    level: float = 0.0
-    """The value of the coupled normal on the face. Off it, a complex's weight falls as a power of 1 − t."""
-    pivot: int = 0
-    """The independent dimension, if it is not the lowest."""
-    fields: Any = 0.0
-    """Further costs at t = 0, by statistic."""
-    defects: Any = 0.0
-    holes: float = 0.0
-    """With a pivot, defects·x + holes counts the simplices above it and the holes below."""
-    is_slow: bool = False
-    """Whether a chain may need several autocorrelation times to catch up with each node."""
-    bend: float = 0.0
-    """A further cost per lowest simplex, times t (1 − t)."""
-
-    @cached_property
-    def _couplings(self) -> np.ndarray:
-        return (self.hamiltonian.theta - INFINITE * self.model.normal) * ~self.model.independent_at(
-            max(self.pivot, self.model.lowest)
-        )
-
-    def at(self, t: float) -> Hamiltonian:
-        normal, taper = self.model.coupled_normal, self.hamiltonian.taper and self.hamiltonian.taper.scaled(t)
-        theta = self.hamiltonian.theta - (1 - t) * self._couplings - (INFINITE + np.log1p(-t)) * normal
-        theta += (1 - t) * self.fields - np.log(t) * self.defects
-        return Hamiltonian(
-            theta, taper, (1 - t) * (self.field + t * self.bend), 0 if self.pivot else -np.log(t)
-        )
-
-    def spaced(self, even: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """t, and its derivative, for points from 0 to 1. Strong couplings do their work early, so t starts slowly."""
-        rate = np.log1p(self.strength)
-        return np.expm1(rate * even) / self.strength, rate * np.exp(rate * even) / self.strength
-
-    @cached_property
-    def strength(self) -> float:
-        strength, taper = 0.01 + abs(self._couplings).sum() / 4, self.hamiltonian.taper
-        strength += np.expm1(min(_upper_gain(self.model, self.hamiltonian, self.pivot), 300))
-        if taper:
-            strength += 2 * (taper.tau * (abs(taper.centre) + 1)).max() + 2 * taper.degrees.prod(axis=1).max(
-                initial=0
-            )
-        return strength
-
-    def slope(self, t: float, records: np.ndarray) -> np.ndarray:
-        """∂H/∂t, whose mean is −∂lnZ/∂t."""
-        x = records[:, :COUNT]
-        own = x @ (self._couplings - self.fields) + (x @ self.model.coupled_normal - self.level) / (1 - t)
-        own -= (self.field + (2 * t - 1) * self.bend) * records[:, COUNT]
-        defects = x @ self.defects + self.holes if self.pivot else records[:, UPPER]
-        return own + (records[:, PENALTY] - defects) / t
-
-
-def _upper_gain(model: ChainModel, hamiltonian: Hamiltonian, pivot: int) -> float:
-    """About the most by which the weights on one simplex above the independent dimension lower H."""
-    n, rng, gain = len(model.stats.frame.labels), np.random.default_rng(0), 0.0
-    theta = (hamiltonian.theta - INFINITE * model.normal) * model.independent
-    for dim in {part.dim for part, _ in model.inner.weights} & set(model.dims[1:]) - set(range(pivot + 1)):
-        rows = np.sort(
-            [rng.choice(n, dim + 1, replace=False) for _ in range(1 if model.inner.counts_only else 50)]
-        )
-        gain = max(gain, -(model.inner.weight_matrix(rows) @ theta).min())
-    return gain
 
 
 def _reference(phase: Phase, hamiltonian: Hamiltonian, count: float) -> tuple[float, float]:
@@ -235,7 +159,7 @@ def log_partition(
         field, reference = _reference(phase, hamiltonian, count)
         path = Path(model, hamiltonian, field, phase.records[0, -1, :COUNT] @ model.coupled_normal)
         if is_plain and not model.normal.any():
-            path = _levelled(path, phase.records.reshape(-1, phase.records.shape[-1]))
+            path = levelled(path, phase.records.reshape(-1, phase.records.shape[-1]))
         return integral(phase, path, reference, rng, rough, cost=count / phase.count if count else 1)
 
     # A clustered phase melts at its own density, but not on the way from a greater one.
@@ -244,17 +168,6 @@ def log_partition(
         with suppress(ConvergenceError):
             return starting_at(denser)
     return starting_at(phase.count)
-
-
-def _levelled(path: Path, records: np.ndarray) -> Path:
-    """Bent so that the count stays level at t = 1. Its slow swings, most of the noise, then leave the slope."""
-    count = records[:, COUNT] - records[:, COUNT].mean()
-    if not count.any():
-        return path
-    most = abs(path.field) + 1
-    return replace(
-        path, bend=float(np.clip(path.slope(1 - 1e-9, records) @ count / (count @ count), -most, most))
-    )
 
 
 def log_partition_on_facets(phase: Phase, theta: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
