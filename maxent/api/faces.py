@@ -186,17 +186,26 @@ class Fit(Result, Reported):
         return summarise(self, yes_or_no(full, "full"))
 
     def report(
-        self, path: str | PathLike[str], check: Check | None = None, test: pd.DataFrame | None = None
+        self,
+        path: str | PathLike[str],
+        check: Check | None = None,
+        test: pd.DataFrame | None = None,
+        seed: work.Seed = None,
+        **options: Any,
     ) -> None:
-        """Write one self-contained HTML page. Unless a `check` is passed, the usual one is run."""
+        """Write one self-contained HTML page. Unless a `check` is passed, the usual one is run.
+
+        `test` adds a table from `test()`. The seed is by default the fit's. Options: n_jobs, progress.
+        """
         from maxent.reports.page import write_page
 
         require(isinstance(check, Check | None), "check must be what fit.check() returns", check)
         tested = isinstance(test, pd.DataFrame) and {"null", "note", "expected", "mean"} <= set(test)
         require(tested or test is None, "test must be the table that fit.test() returns", test)
-        write_page(
-            self, as_path(path), check or (self.check(seed=self.seed) if self.observed else None), test
-        )
+        path = as_path(path)
+        if check is None and self.observed:
+            check = self.check(seed=self.seed if seed is None else seed, **options)
+        write_page(self, path, check, test)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fit as JSON, for `maxent.load`."""

@@ -15,8 +15,9 @@ from observables.chain.change import tabulated
 from observables.complexes.anatomy import Anatomy
 from observables.errors import InputError
 from observables.terms import adjacency, counts, covariates, facets
+from observables.terms.interaction import interact
 from observables.terms.statistics import Statistics
-from observables.terms.term import Frame, Term
+from observables.terms.term import Frame, Term, Terms
 
 DECAYS = (0, 0.5, 1.5)
 SLOW_DECAY = 3
@@ -45,10 +46,18 @@ def stock(trial: Trial, dims: Sequence[int], widest: int) -> list[Candidate]:
     """Those that suit the trial in these dimensions, with at most `widest` components. Simple ones come first."""
     frames = list({id(space): space.frame for space in trial.spaces}.values())
     attributes = list(_attributes(frames))[:MOST_ATTRIBUTES]
+    of_complexes = [
+        name for name, *_ in attributes if all(each.attribute(name, "").nunique() == 1 for each in frames)
+    ]
+    attributes = [each for each in attributes if each[0] not in of_complexes]
+    of_complexes += ["log_n"] * (len({len(each.labels) for each in frames}) > 1)
     has_degrees = any(each.per_vertex and term.reads == 1 for term, each, _ in trial.fitted_on(frames[0]))
     found: list[Candidate] = []
     for dim in dims:
         found.append(_counting(counts.f(dim), simplices(dim), partial(Anatomy.f, dim=dim)))
+        for name in of_complexes:
+            for term in Terms((interact(name, counts.f(dim)),)).by_level(frames).terms[:MOST_LEVELS]:
+                found.append(_counting(term, f'{simplices(dim)} in some complexes, by "{name}",'))
         for attribute in attributes:
             found += _of_attribute(*attribute, dim, widest)
         if dim > has_degrees:
@@ -70,6 +79,14 @@ def stock(trial: Trial, dims: Sequence[int], widest: int) -> list[Candidate]:
             if levels
         ]
     return [each for each in found if each.term not in trial.fitted]
+
+
+def incomplete(trial: Trial) -> list[str]:
+    """The attributes that some vertices have and others lack."""
+    tables = [space.frame.attributes for space in {id(space): space for space in trial.spaces}.values()]
+    whole = [set() if table is None else set(table.dropna(axis=1)) for table in tables]
+    some = dict.fromkeys(name for table in tables if table is not None for name in table)
+    return [str(name) for name in some if not all(name in each for each in whole)]
 
 
 def _counting(term: Term, what: str, value: Callable[[Anatomy], float] | None = None) -> Candidate:
@@ -146,7 +163,7 @@ class Gauge:
         for candidate, (_, statistic, place) in zip(candidates, self.stats, strict=True):
             if candidate.value:
                 self._derived.append((candidate.value, place))
-            elif statistic.weights:
+            elif statistic.weights and statistic.weights[0].change:
                 (part,) = statistic.weights
                 self._weights.setdefault(part.dim, []).append((part.change, place))
             else:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from maxent.ensembles.distribution import Distribution
-from maxent.inference.candidates import Gauge, stock
+from maxent.inference.candidates import Gauge, incomplete, stock
 from maxent.inference.replicates import Measure, replicated, two_sided
 from maxent.inference.scoring import (
     DRAWS_PER_COMPONENT,
@@ -67,6 +67,8 @@ def check(
     spaces = trials[0].spaces
     top = max(space.max_dim for space in spaces)
     notes = [SHAPE_NOTE, cut_note(spaces, top)] if terms is None else _beyond(terms, spaces[0], top)
+    if skipped := incomplete(trials[0]):
+        notes.append(f"No term was tried for {', '.join(map(repr, skipped))}, which some vertices lack.")
     if count is None:
         count = _affordable(trials[0])
         notes += [FEWER_NOTE.format(count, USUAL_DRAWS)] * (count < USUAL_DRAWS)
@@ -131,7 +133,11 @@ def _drawn(
     if not candidates:
         return matrices[size:], []
     stats = Gauge(candidates, trial.spaces[0].frame).stats
-    return matrices[size + 1 :], list(scores(trial, candidates, stats, matrices[size], matrices[:size]))
+    regressors = matrices[:size]
+    if trial.held is not None:  # the data need not be near the draws in those
+        places = trial.fitted_on(trial.spaces[0].frame).slices
+        regressors = [values[:, ~trial.held[own]] for values, own in zip(regressors, places, strict=True)]
+    return matrices[size + 1 :], list(scores(trial, candidates, stats, matrices[size], regressors))
 
 
 def _affordable(trial: Trial) -> int:

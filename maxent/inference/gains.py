@@ -26,8 +26,10 @@ _RIDGE = 1e-3  # keeps θ finite where a term separates the present from the abs
 
 
 def gains(trial: Trial, terms: Sequence[Term], rng: np.random.Generator) -> list[float] | None:
-    """None where the moves are not single simplices, or are too many or too slow to weigh."""
+    """None where the moves are not single simplices, or are too many or too slow to weigh; and beside fixed θ."""
     if len(trial.complexes) > MOST_COMPLEXES or trial.spaces[0].margins or trial.spaces[0].where:
+        return None
+    if trial.held is not None:
         return None
     try:
         law = None if len(trial.fitted) else trial.ensembles[0].law

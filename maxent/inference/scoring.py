@@ -30,7 +30,7 @@ MOST_RIVALS, RIVAL_SHARE = 10, 0.65
 """Pseudo-likelihood settles the order among a null's first suggestions, if they have this share of the best one's
 evidence. It is noisier than a score, so it may not overturn a clear lead."""
 COLUMNS = ["term", "null", "finding", "component", "observed", "expected", "z", "df", "p_value", "note"]
-GIVEN = "If the ensemble has this term already, it is its θ that should change."
+GIVEN = "If the model has this term already, it is its θ that should change."
 RISK = "Favouring this term can split the ensemble into two phases; if it does, fit with taper=True."
 
 
@@ -78,6 +78,7 @@ def scores(
         is_independent = bool(statistic.weights and not statistic.weights[0].boundary)
         is_count = is_independent and statistic.symmetric
         is_given = not len(trial.fitted) and (is_count or term in getattr(trial.ensembles[0], "terms", ()))
+        is_given = is_given or term in trial.fixed
         row = {
             "term": term.name,
             "null": trial.name,

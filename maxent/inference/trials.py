@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from maxent.ensembles.distribution import Distribution
+from maxent.estimation.estimate import Estimate
 from maxent.estimation.observed import Observed
 from maxent.estimation.result import Result
 from maxent.spaces.space import Space
@@ -30,6 +33,18 @@ class Trial(NamedTuple):
     """The terms whose θ came from these data: all of a fit's, or those of the lowest layer that is redrawn."""
     layer: int | None = None
     """That layer's dimension."""
+    held: np.ndarray | None = None
+    """If the fit was given some θ: which components of the `fitted` terms."""
+    fixed: Terms = Terms(())
+    """The terms whose θ were all given, and which are not among those."""
+
+    def fitting(self, estimate: Estimate, layer: int | None) -> Trial:
+        stats, mask = estimate.stats, estimate.problem.holding.mask
+        fixed, fitted = (
+            Terms(tuple(term for term, _, own in stats if mask[own].all() == side)) for side in (True, False)
+        )
+        held = np.concatenate([mask[:0], *(mask[own] for own in stats.slices if not mask[own].all())])
+        return self._replace(fitted=fitted, layer=layer, held=held if mask.any() else None, fixed=fixed)
 
     def fitted_on(self, frame: Frame) -> Statistics:
         return Statistics.of(self.fitted, frame)
@@ -54,8 +69,8 @@ class Trial(NamedTuple):
             )
         ensembles = fit.ensembles if given is None else fit.nulls.ensembles(given)
         place = fit.layers.index(given + 1) if fit.layers and given is not None else 0
-        terms, layer = fit.estimates[place].stats.terms, fit.layers[place] if fit.layers else None
-        return cls(fit.observed.complexes, fit.spaces, ensembles, name, terms, layer)
+        trial = cls(fit.observed.complexes, fit.spaces, ensembles, name)
+        return trial.fitting(fit.estimates[place], fit.layers[place] if fit.layers else None)
 
     @classmethod
     def of_layer(cls, fit: Result, layer: int) -> Trial:
@@ -65,8 +80,8 @@ class Trial(NamedTuple):
         ensembles = replace(fit.nulls, estimates=fit.estimates[:stop], layers=layers[:stop]).ensembles(
             layer - 1
         )
-        terms = fit.estimates[stop - 1].stats.terms
-        return cls(fit.observed.complexes, fit.spaces, ensembles, name, terms, layer)  # type: ignore[union-attr]
+        trial = cls(fit.observed.complexes, fit.spaces, ensembles, name)  # type: ignore[union-attr]
+        return trial.fitting(fit.estimates[stop - 1], layer)
 
     @classmethod
     def all_of(cls, fit: Result, given: int | None) -> tuple[list[Trial], list[Trial]]:

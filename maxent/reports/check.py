@@ -50,6 +50,8 @@ class Check(Reported):
     @property
     def verdict(self) -> str:
         """What the model gets wrong, in which direction, and which term would address it."""
+        if not (len(self.overview) or len(self.candidates)):
+            return "Every draw is like the data in all that was measured, so this check can say nothing of the model."
         can_suggest = 1 / (self.count + 1) <= LEVEL
         return verdict(self.suggestions, self._failures, len(self.candidates) if can_suggest else None)
 

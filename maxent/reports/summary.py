@@ -80,7 +80,8 @@ def space_text(fit: Result) -> str:
 
 
 def method_text(fit: Result) -> str:
-    methods = " and ".join(dict.fromkeys(each.method for each in fit.estimates))
+    ways, solvers = zip(*(each.method.partition("; solver: ")[::2] for each in fit.estimates), strict=True)
+    methods = "; solver: ".join(", then ".join(dict.fromkeys(each)) for each in (ways, solvers) if any(each))
     if fit.layers and all(map(fit.nulls.is_kahle, fit.estimates)):
         return "layered (Kahle's Δ), in closed form"
     return f"layered; {methods}" if fit.layers else methods
@@ -115,13 +116,15 @@ def estimates_table(fit: Result, full: bool = False) -> pd.DataFrame:
     for term, _, place in fit.stats:
         own = table.iloc[place]
         if folded[place].any():
-            finite = own["theta"][np.isfinite(own["theta"])]
-            span = f"{finite.min():.3g} to {finite.max():.3g}" if len(finite) else None
+            known = own["theta"].dropna()
+            span = f"{known.min():.3g} to {known.max():.3g}" if len(known) else None
             own = pd.DataFrame([{"theta": span, **own[list(counts)].sum()}], [f"{term.name} × {len(own):,}"])
         (ranges if folded[place].any() else rows).append(own.astype(object))
     table = pd.concat(rows + ranges).reindex(columns=table.columns)
     if not full and len(table) > 2 * _SCREEN:
-        table = table[:_SCREEN].reindex([*table.index[:_SCREEN], f"and {len(table) - _SCREEN:,} more"])
+        table = table[:_SCREEN].reindex(
+            [*table.index[:_SCREEN], f"and {len(table) - _SCREEN:,} more, in fit.theta"]
+        )
         table["theta"] = table["theta"].astype(object).where(np.arange(len(table)) < _SCREEN, None)
     table = table.loc[:, table.notna().any() | (table.columns == "theta")]
     texts = {"p-value": p_value_text, "MC error": "{:.2g}".format, "": str}
@@ -198,7 +201,7 @@ def notes(fit: Result, full: bool = False) -> Iterator[str]:
         )
     if _folded(fit, full).any():
         yield "× folds a term's parameters into their range, and sums its counts; fit.theta has them all."
-    if fit.observed and _is_corrected(fit):
+    if fit.observed and _is_corrected(fit) and not fit.stats.per_vertex.all():
         yield (
             "Vertex parameters bias the other estimates, so intervals and p-values are centred on the "
             "corrected θ (Cox–Snell)."

@@ -139,3 +139,32 @@ def test_the_command_gives_the_verdict(tmp_path):
         and f"Add {MATCH}" in found["verdict"]
         and found["suggestions"][0]["term"] == MATCH
     )
+
+
+def classes():
+    people = pd.DataFrame({"class": list("ABCD") * 10}, range(1, 41))
+    theta = {"f(1)": 2.2, 'match("class", 1)': -1.6}
+    return maxent.Ensemble(maxent.Space(40, 1, attributes=people), theta).sample(seed=1)[0]
+
+
+def test_a_fixed_theta_that_is_wrong_is_named():
+    check = maxent.fit(classes(), 'f(1) + match("class", 1)', fixed={'match("class", 1)': 1}).check(seed=1)
+    assert check.suggestions.index[0] == 'match("class", 1)' and "should change" in check.verdict
+    assert maxent.fit(classes(), "f(1)", fixed={"f(1)": 0}).check(seed=1).suggestions.index[0] == "f(1)"
+
+
+def test_what_could_not_be_tried_is_said():
+    table = (c := classes()).attributes
+    table.loc[5, "class"] = None
+    assert "No term was tried for 'class'" in str(maxent.fit(c.with_attributes(table), "f(1)").check(seed=1))
+    assert "can say nothing" in maxent.fit(maxent.Complex([(1, 2)]), "f(1)").check(seed=1).verdict
+
+
+def test_covariates_of_pooled_complexes_are_tried():
+    graphs = [c for p in (0.15, 0.6) for c in maxent.erdos_renyi(10, p).sample(8, seed=1)]
+    fit = maxent.fit(graphs, "f(1)", covariates={"day": ["Mon"] * 8 + ["Sun"] * 8})
+    assert fit.check(count=60, seed=1).suggestions.index[0] == 'interact("day", f(1), level="Sun")'
+    graphs = [c for n in (6, 12, 24) for c in maxent.erdos_renyi(n, 3 / n).sample(6, seed=1)]
+    assert (
+        'interact("log_n", f(1))' in maxent.fit(graphs, "f(1)").check(count=60, seed=1).suggestions.index[:2]
+    )
