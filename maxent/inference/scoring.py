@@ -90,7 +90,8 @@ def scores(
             "df": round(df),
             "note": GIVEN if is_given else RISK * is_risky,
         }
-        handicap = np.sqrt(df - 1) + is_risky - 2 * is_count
+        # A θ that was given wrongly comes first, since every other score is then inflated.
+        handicap = -np.inf if term in trial.fixed else np.sqrt(df - 1) + is_risky - 2 * is_count
         yield Score(trial, term, row, evidence, HANDICAP * handicap, is_independent)
 
 
